@@ -1,0 +1,3 @@
+//! Project tasks: calibration, reproduction of published figures, comparisons and checks.
+
+fn main() {}
