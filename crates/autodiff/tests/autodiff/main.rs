@@ -1,0 +1,3 @@
+//! Tests of the tape and its kernels.
+
+mod kernels;
