@@ -1,1 +1,16 @@
 #![doc = include_str!("../README.md")]
+
+mod autocovariance;
+mod draws;
+mod error;
+mod mixing;
+mod ranks;
+mod split;
+mod summary;
+mod table;
+
+pub use draws::Draws;
+pub use error::Error;
+pub use mixing::{Mixing, mcse_mean, mixing};
+pub use summary::{Status, Summary, quantile};
+pub use table::Table;
