@@ -36,6 +36,12 @@ const LN_SERIES: [f64; 7] = [
 /// The exponential function.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
+    exp_and_m1(x).0
+}
+
+/// Both `eˣ` and `eˣ − 1`, the second accurate for small `x`.
+#[inline(always)]
+pub fn exp_and_m1(x: f64) -> (f64, f64) {
     // Adding this rounds to an integer, and leaves it in the low bits with twice the exponent's bias added.
     const ROUNDER: f64 = 1.5 * TWO_TO_52 + 2046.0;
     let x = x.clamp(-746.0, 710.0);
@@ -47,12 +53,13 @@ pub fn exp(x: f64) -> f64 {
     let r2 = r * r;
     let r4 = r2 * r2;
     let series = pair(8).mul_add(r4, pair(6).mul_add(r2, pair(4))).mul_add(r4, pair(2).mul_add(r2, pair(0)));
-    let mantissa = series.mul_add(r2, r) + 1.0;
+    let excess = series.mul_add(r2, r);
 
     // Two factors, so that overflow and gradual underflow come out of the multiplication.
     let exponent = rounded.to_bits();
     let half = exponent >> 1;
-    mantissa * f64::from_bits(half << 52) * f64::from_bits((exponent - half) << 52)
+    let result = (excess + 1.0) * f64::from_bits(half << 52) * f64::from_bits((exponent - half) << 52);
+    (result, if power == 0.0 { excess } else { result - 1.0 })
 }
 
 /// The natural logarithm.
@@ -123,7 +130,7 @@ fn reduce(x: &[f64], y: &[f64], step: impl Fn(f64, f64, f64) -> f64) -> f64 {
 
 /// Kept out of line: seeing the horizontal sum makes the compiler narrow the loops that feed it.
 #[inline(never)]
-fn lane_sum(lanes: [f64; NARROW]) -> f64 {
+pub(super) fn lane_sum(lanes: [f64; NARROW]) -> f64 {
     (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
 }
 
@@ -144,5 +151,13 @@ pub fn sum(values: &[f64]) -> f64 {
 pub fn axpy(alpha: f64, x: &[f64], y: &mut [f64]) {
     for (y, x) in y.iter_mut().zip(x) {
         *y = alpha.mul_add(*x, *y);
+    }
+}
+
+/// Adds the elementwise product of `a` and `b` to `y`, over the length of the shortest slice.
+#[inline(always)]
+pub fn add_product(a: &[f64], b: &[f64], y: &mut [f64]) {
+    for ((y, a), b) in y.iter_mut().zip(a).zip(b) {
+        *y = a.mul_add(*b, *y);
     }
 }

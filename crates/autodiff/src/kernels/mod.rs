@@ -4,6 +4,10 @@
 //! [`vectorized`] and call the functions of [`inline`] from it.
 
 pub mod inline;
+mod math;
+pub mod matrix;
+
+pub use math::{Lanes, Math, Scalar};
 
 /// Runs `body` with the widest vector instructions that this processor has.
 ///
