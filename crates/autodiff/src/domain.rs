@@ -71,7 +71,8 @@ impl Var<'_> {
         let Some((index, value)) = self.peek(find_offender) else { return };
         let index = index.filter(|_| self.shape() != Shape::Scalar);
         let error = Error::Domain { operation, argument, requirement, index, value };
-        if self.is_constant() {
+        // Once a value has been read, a constant may have been computed from it.
+        if self.is_constant() && !self.tape().recording.borrow().escaped {
             self.tape().fail(error, &[]);
         } else {
             self.tape().complain(error);

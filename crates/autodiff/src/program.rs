@@ -17,16 +17,51 @@ pub(crate) type Binary = fn(f64, f64) -> (f64, f64, f64);
 /// One instruction. Its fields are addresses; `Unary` and `Binary` keep their derivatives just after `to`.
 #[derive(Clone, Copy)]
 pub(crate) enum Step {
-    Add { to: u32, a: u32, b: u32 },
-    Subtract { to: u32, a: u32, b: u32 },
-    Multiply { to: u32, a: u32, b: u32 },
-    MultiplyAdd { to: u32, a: u32, b: u32, c: u32 },
-    Unary { to: u32, a: u32, function: Unary },
-    Binary { to: u32, a: u32, b: u32, function: Binary },
-    Copy { to: u32, from: u32 },
-    Node { index: u32 },
+    Add {
+        to: u32,
+        a: u32,
+        b: u32,
+    },
+    Subtract {
+        to: u32,
+        a: u32,
+        b: u32,
+    },
+    Multiply {
+        to: u32,
+        a: u32,
+        b: u32,
+    },
+    MultiplyAdd {
+        to: u32,
+        a: u32,
+        b: u32,
+        c: u32,
+    },
+    Unary {
+        to: u32,
+        a: u32,
+        function: Unary,
+    },
+    Binary {
+        to: u32,
+        a: u32,
+        b: u32,
+        function: Binary,
+    },
+    Copy {
+        to: u32,
+        from: u32,
+    },
+    Node {
+        index: u32,
+    },
     /// A comparison that steered the recording, which holds only while it comes out the same.
-    Guard { a: u32, b: u32, outcome: Option<Ordering> },
+    Guard {
+        a: u32,
+        b: u32,
+        outcome: Option<Ordering>,
+    },
 }
 
 impl Step {
@@ -184,7 +219,10 @@ fn mark_operands(step: &Step, nodes: &[Box<dyn Node>], readers: &mut [u8]) -> bo
             let node = &nodes[index as usize];
             let matters = readers[node.output()].iter().any(|&count| count > 0);
             if matters {
-                node.inputs().iter().filter(|input| !input.constant).for_each(|input| readers[input.range()].fill(MANY));
+                node.inputs()
+                    .iter()
+                    .filter(|input| !input.constant)
+                    .for_each(|input| readers[input.range()].fill(MANY));
             }
             return matters;
         }

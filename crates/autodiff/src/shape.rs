@@ -50,7 +50,8 @@ impl Shape {
         [(self, other), (other, self)].into_iter().find(|(from, to)| from.stretches_to(*to)).map(|(_, to)| to)
     }
 
-    pub(crate) fn stretches_to(self, target: Self) -> bool {
+    /// Whether an operand of this shape can be stretched to `target`.
+    pub fn stretches_to(self, target: Self) -> bool {
         match (self, target) {
             (Self::Scalar, _) => true,
             (Self::Vector(length), Self::Matrix(_, columns)) => length == columns,

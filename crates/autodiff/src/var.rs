@@ -143,6 +143,8 @@ impl<R: Operand> PartialOrd<R> for Var<'_> {
 
 impl fmt::Debug for Var<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.peek(|values| formatter.debug_struct("Var").field("shape", &self.shape()).field("values", &values).finish())
+        self.peek(|values| {
+            formatter.debug_struct("Var").field("shape", &self.shape()).field("values", &values).finish()
+        })
     }
 }

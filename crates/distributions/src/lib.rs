@@ -1,1 +1,21 @@
 #![doc = include_str!("../README.md")]
+
+mod constraint;
+mod distribution;
+mod error;
+mod mixture;
+mod multivariate;
+pub mod random;
+mod restricted;
+mod stick;
+mod univariate;
+
+pub use constraint::{Bounds, Constraint};
+pub use distribution::{Distribution, Flat};
+pub use error::Error;
+pub use mixture::{Components, Mixture};
+pub use multivariate::{Categorical, Dirichlet, LkjCholesky, MultivariateNormal};
+pub use restricted::Restricted;
+pub use stick::StickBreaking;
+pub use stickbreak_autodiff::special;
+pub use univariate::*;

@@ -1,1 +1,34 @@
 #![doc = include_str!("../README.md")]
+
+mod density;
+mod error;
+mod evaluator;
+mod layout;
+mod posterior;
+mod predictive;
+mod scope;
+mod values;
+
+pub use density::Density;
+pub use error::Error;
+pub use posterior::Posterior;
+pub use predictive::Simulation;
+pub use scope::{Model, Scope};
+pub use stickbreak_autodiff as autodiff;
+pub use stickbreak_diagnostics as diagnostics;
+pub use stickbreak_distributions as distributions;
+pub use stickbreak_samplers as samplers;
+pub use values::Values;
+
+/// Everything needed to write a model and fit it.
+pub mod prelude {
+    pub use stickbreak_autodiff::{Shape, Var};
+    pub use stickbreak_distributions::{
+        Bernoulli, BernoulliLogit, Beta, Binomial, BinomialLogit, Categorical, Cauchy, Dirichlet, Distribution,
+        Exponential, Flat, Gamma, HalfCauchy, HalfNormal, InverseGamma, Laplace, LkjCholesky, LogNormal, Mixture,
+        MultivariateNormal, NegativeBinomial, NegativeBinomialLog, Normal, Poisson, PoissonLog, StickBreaking,
+        StudentT, Uniform,
+    };
+
+    pub use crate::{Model, Posterior, Scope, Values};
+}

@@ -159,7 +159,9 @@ impl Var<'_> {
     /// A column of a matrix, as a vector.
     pub fn column(self, index: usize) -> Self {
         match self.shape() {
-            Shape::Matrix(rows, columns) if index < columns => self.runs(1, rows, |row| row * columns + index, rows.into()),
+            Shape::Matrix(rows, columns) if index < columns => {
+                self.runs(1, rows, |row| row * columns + index, rows.into())
+            }
             Shape::Matrix(..) => self.out_of_range(index),
             _ => self.wrong_shape("column", "a matrix"),
         }

@@ -161,7 +161,9 @@ impl Var<'_> {
             (Shape::Vector(left), Shape::Vector(right)) if left == right => {
                 self.tape().apply(InnerProduct, [self, other], Shape::Scalar)
             }
-            (Shape::Matrix(rows, depth), Shape::Vector(length)) if depth == length => self.times_vector(other, false, rows),
+            (Shape::Matrix(rows, depth), Shape::Vector(length)) if depth == length => {
+                self.times_vector(other, false, rows)
+            }
             (Shape::Vector(length), Shape::Matrix(depth, columns)) if depth == length => {
                 other.times_vector(self, true, columns)
             }

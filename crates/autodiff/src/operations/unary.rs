@@ -65,7 +65,11 @@ impl Var<'_> {
 
     fn unary(self, function: Unary, formula: impl Formula) -> Self {
         if self.shape() == Shape::Scalar {
-            return self.tape().step(self.is_constant(), 1, |to| Step::Unary { to, a: self.slot().address(), function });
+            return self.tape().step(self.is_constant(), 1, |to| Step::Unary {
+                to,
+                a: self.slot().address(),
+                function,
+            });
         }
         self.tape().apply(Map { formula, len: self.len() }, [self], self.shape())
     }

@@ -14,7 +14,11 @@ fn check_unary(function: fn(Var) -> Var) {
 
 #[track_caller]
 fn check_binary(function: for<'t> fn(Var<'t>, Var<'t>) -> Var<'t>) {
-    fn check_both_orders(dimension: usize, function: for<'t> fn(Var<'t>, Var<'t>) -> Var<'t>, split: fn(Var) -> (Var, Var)) {
+    fn check_both_orders(
+        dimension: usize,
+        function: for<'t> fn(Var<'t>, Var<'t>) -> Var<'t>,
+        split: fn(Var) -> (Var, Var),
+    ) {
         assert_gradient(dimension, |x| function(split(x).0, split(x).1));
         assert_gradient(dimension, |x| function(split(x).1, split(x).0));
     }

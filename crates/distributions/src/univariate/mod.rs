@@ -1,0 +1,214 @@
+//! Families of single numbers. Each gives its formulas once, and they serve plain numbers, scalars on a tape and
+//! vectorised nodes.
+
+mod counts;
+mod location_scale;
+mod node;
+mod normal;
+mod positive;
+mod trials;
+mod unit;
+
+use std::marker::PhantomData;
+
+use rand::Rng;
+use stickbreak_autodiff::kernels::{Math, Scalar};
+use stickbreak_autodiff::{Domain, Operand, Shape, Tape, Var};
+
+pub use counts::{NegativeBinomial, NegativeBinomialLog, Poisson, PoissonLog};
+pub use location_scale::{Cauchy, HalfCauchy, HalfNormal, Laplace, LogNormal, StudentT};
+pub use normal::Normal;
+pub use positive::{Exponential, Gamma, InverseGamma};
+pub use trials::{Bernoulli, BernoulliLogit, Binomial, BinomialLogit};
+pub use unit::{Beta, Uniform};
+
+use crate::error::check;
+use crate::{Bounds, Constraint, Distribution, Error};
+
+/// A variate and then the arguments, or the partial derivatives with respect to them. The rest is padding.
+pub type Point = [f64; 4];
+
+/// What [`Family::prepare`] works out. The rest is padding.
+pub type Prepared = [f64; 5];
+
+/// The formulas of a family. Mark them `#[inline(always)]` and use `M`'s functions, and they will be vectorised.
+pub trait Family: Sized + 'static {
+    /// The name in error messages.
+    const NAME: &'static str;
+    /// The name and domain of the variate, and then of each argument.
+    const INPUTS: &'static [(&'static str, Domain)];
+    /// Which inputs [`prepare`](Self::prepare) reads.
+    const PREPARED_FROM: &'static [usize];
+    /// How many numbers it returns, padding aside.
+    const PREPARED_LEN: usize;
+
+    /// The costly work that involves only some inputs. It is done once for all elements if those are scalars, and
+    /// once for all gradients if they are constants.
+    fn prepare<M: Math>(point: Point) -> Prepared;
+
+    /// The log density and its partial derivatives. Inputs outside their domains may give anything.
+    fn evaluate<M: Math>(point: Point, prepared: Prepared) -> (f64, Point);
+
+    /// A random variate, given valid arguments.
+    fn draw(point: Point, rng: &mut dyn Rng) -> f64;
+
+    /// The support, given the inputs. By default it follows from the variate's domain.
+    fn support<'t>(inputs: [Var<'t>; 4]) -> Option<Bounds<'t>> {
+        let bound = |value: f64| Some(inputs[0].tape().var(value));
+        match Self::INPUTS[0].1 {
+            Domain::Extended | Domain::Real => Some(Bounds::NONE),
+            Domain::Positive | Domain::NonNegative => Some(Bounds { lower: bound(0.0), upper: None }),
+            Domain::Probability => Some(Bounds { lower: bound(0.0), upper: bound(1.0) }),
+            Domain::Count | Domain::Binary => None,
+        }
+    }
+
+    /// Records the log density, of each element or in `total`, where each input is a scalar or has the given `shape`.
+    /// A family overrides this to give a special case a faster node.
+    fn record<'t>(inputs: [Var<'t>; 4], shape: Shape, total: bool) -> Var<'t> {
+        node::record::<Self>(inputs, shape, total)
+    }
+}
+
+#[inline(always)]
+fn pad<const N: usize, const PADDED: usize>(values: [f64; N]) -> [f64; PADDED] {
+    let mut padded = [0.0; PADDED];
+    padded[..N].copy_from_slice(&values);
+    padded
+}
+
+/// Whether the inputs from `first` on are in their domains.
+#[inline(always)]
+fn in_domain<F: Family>(point: Point, first: usize) -> bool {
+    let holds = |input: usize| input < first || input >= F::INPUTS.len() || F::INPUTS[input].1.contains(point[input]);
+    holds(0) & holds(1) & holds(2) & holds(3)
+}
+
+/// [`Family::evaluate`], with negative infinity and no slope wherever that has no answer.
+#[inline(always)]
+fn evaluate_checked<F: Family, M: Math>(point: Point, prepared: Prepared) -> (f64, Point) {
+    let (log_density, partials) = F::evaluate::<M>(point, prepared);
+    if in_domain::<F>(point, 0) & (log_density > f64::NEG_INFINITY) {
+        (log_density, partials)
+    } else {
+        (f64::NEG_INFINITY, [0.0; 4])
+    }
+}
+
+/// A tuple of up to three arguments of a [`Univariate`].
+pub trait Arguments {
+    /// `x` and then the arguments, padded with zeros.
+    fn after<'t>(&self, x: Var<'t>) -> [Var<'t>; 4];
+}
+
+/// [`Arguments`] that are all plain `f64`s.
+pub trait PlainArguments {
+    /// `x` and then the arguments.
+    fn after_number(&self, x: f64) -> Point;
+}
+
+macro_rules! arguments {
+    ($plain:ty; $($kind:ident $index:tt),*) => {
+        impl<$($kind: Operand),*> Arguments for ($($kind,)*) {
+            fn after<'t>(&self, x: Var<'t>) -> [Var<'t>; 4] {
+                let mut inputs = [x.tape().var(0.0); 4];
+                inputs[0] = x;
+                $(inputs[$index + 1] = self.$index.to_var(x.tape());)*
+                inputs
+            }
+        }
+
+        impl PlainArguments for $plain {
+            #[inline]
+            fn after_number(&self, x: f64) -> Point {
+                pad([x, $(self.$index),*])
+            }
+        }
+    };
+}
+
+arguments!((f64,); A 0);
+arguments!((f64, f64); A 0, B 1);
+arguments!((f64, f64, f64); A 0, B 1, C 2);
+
+/// A [`Family`] with its arguments, as made by [`Normal::new`] and the like. The arguments may be scalars or arrays,
+/// and are stretched to a common shape.
+#[derive(Clone, Copy, Debug)]
+pub struct Univariate<F, A> {
+    family: PhantomData<F>,
+    arguments: A,
+}
+
+impl<F: Family, A> Univariate<F, A> {
+    /// The member of a family with this tuple of arguments.
+    pub fn new(arguments: A) -> Self {
+        Self { family: PhantomData, arguments }
+    }
+}
+
+impl<F: Family, A: PlainArguments> Univariate<F, A> {
+    /// The log density, or log mass, at `x`. Negative infinity if `x` or an argument is out of range.
+    #[inline]
+    pub fn ln_pdf(&self, x: f64) -> f64 {
+        let point = self.arguments.after_number(x);
+        evaluate_checked::<F, Scalar>(point, F::prepare::<Scalar>(point)).0
+    }
+
+    /// A random variate. NaN if an argument is out of range.
+    pub fn sample(&self, rng: &mut impl Rng) -> f64 {
+        let point = self.arguments.after_number(0.0);
+        if in_domain::<F>(point, 1) { F::draw(point, rng) } else { f64::NAN }
+    }
+}
+
+/// Checks the arguments, and leaves each input either a scalar or of the shape that is returned.
+fn align<'t>(name: &'static str, described: &[(&'static str, Domain)], inputs: [Var<'t>; 4]) -> ([Var<'t>; 4], Shape) {
+    let mut widest = inputs[0];
+    for (&input, &(argument, domain)) in inputs.iter().zip(described).skip(1) {
+        input.require(name, argument, domain);
+        match widest.shape().broadcast(input.shape()) {
+            Some(shape) if shape == widest.shape() => {}
+            Some(_) => widest = input,
+            None => return ([widest.mismatch(name, input); 4], Shape::Scalar),
+        }
+    }
+    let shape = widest.shape();
+    (inputs.map(|input| if input.shape() == Shape::Scalar { input } else { input.broadcast_to(shape) }), shape)
+}
+
+impl<F: Family, A: Arguments> Univariate<F, A> {
+    fn inputs<'t>(&self, x: Var<'t>) -> ([Var<'t>; 4], Shape) {
+        align(F::NAME, F::INPUTS, self.arguments.after(x))
+    }
+}
+
+impl<F: Family, A: Arguments> Distribution for Univariate<F, A> {
+    fn shape(&self, tape: &Tape) -> Shape {
+        self.inputs(tape.var(0.0)).1
+    }
+
+    fn support<'t>(&self, tape: &'t Tape) -> Option<Constraint<'t>> {
+        F::support(self.arguments.after(tape.var(0.0))).map(Constraint::Bounded)
+    }
+
+    fn pointwise<'t>(&self, x: Var<'t>) -> Var<'t> {
+        let (inputs, shape) = self.inputs(x);
+        F::record(inputs, shape, false)
+    }
+
+    fn log_density<'t>(&self, x: Var<'t>) -> Var<'t> {
+        let (variate, domain) = F::INPUTS[0];
+        x.require(F::NAME, variate, domain);
+        let (inputs, shape) = self.inputs(x);
+        F::record(inputs, shape, true)
+    }
+
+    fn draw(&self, tape: &Tape, shape: Shape, rng: &mut dyn Rng) -> Result<Vec<f64>, Error> {
+        let (inputs, _) = self.inputs(tape.var(0.0));
+        let inputs = inputs.map(|input| if input.shape() == Shape::Scalar { input } else { input.broadcast_to(shape) });
+        check(tape)?;
+        let columns = inputs.map(|input| input.to_vec());
+        let point = |index: usize| columns.each_ref().map(|column| column[index.min(column.len() - 1)]);
+        Ok((0..shape.len()).map(|index| F::draw(point(index), rng)).collect())
+    }
+}

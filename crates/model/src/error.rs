@@ -1,0 +1,71 @@
+use stickbreak_autodiff::Shape;
+
+/// Why a model could not be evaluated, simulated or fitted.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A shape or an argument is wrong in a statement, or in an expression since the statement before it.
+    #[error("in `{name}`: {cause}{}", list(.involving))]
+    Statement {
+        /// The statement's name.
+        name: String,
+        /// What is wrong.
+        cause: stickbreak_distributions::Error,
+        /// The other named quantities that are operands of what failed.
+        involving: Vec<String>,
+    },
+    /// A parameter or recorded quantity shares its name with another statement.
+    #[error("the name `{0}` is used twice")]
+    DuplicateName(String),
+    /// A parameter has a discrete prior.
+    #[error("the parameter `{0}` is discrete, so it has no gradient; sum it out, as `Mixture` does")]
+    DiscreteParameter(String),
+    /// Data were observed under a flat or restricted distribution.
+    #[error("`{0}` is observed under a flat or restricted distribution, which does not integrate to 1")]
+    UnnormalizedLikelihood(String),
+    /// A statement is there, or has its shape, only at some positions.
+    #[error("`{0}` changes its place or shape with the parameters' values; only `factor` terms may come and go")]
+    ChangingStructure(String),
+    /// A term of the log density is not finite.
+    #[error("the log density of `{name}` is {value}")]
+    NotFinite {
+        /// The statement's name.
+        name: String,
+        /// Its log density.
+        value: f64,
+    },
+    /// The derivative with respect to a parameter is not finite.
+    #[error("the gradient with respect to `{0}` is not finite")]
+    GradientNotFinite(String),
+    /// A value was given for a name that the model does not have in that role.
+    #[error("a value was given for `{0}`, but the model has no place for it")]
+    UnknownName(String),
+    /// A given value has the wrong shape.
+    #[error("`{name}` is {expected}, but it was given {found}")]
+    ValueShape {
+        /// The quantity's name.
+        name: String,
+        /// Its shape in the model.
+        expected: Shape,
+        /// The shape of the value.
+        found: Shape,
+    },
+    /// A given value is not one that the parameter can take.
+    #[error("the value given for `{0}` is not strictly inside its support")]
+    OutsideSupport(String),
+    /// A position has the wrong number of coordinates.
+    #[error("the model has {expected} unconstrained coordinates, but a position has {found}")]
+    PositionLength {
+        /// The model's dimension.
+        expected: usize,
+        /// The position's length.
+        found: usize,
+    },
+    /// The model has a custom term, so drawing from its distributions in order would not draw from the model.
+    #[error("the model cannot be simulated from its prior, because `{0}` is a custom term")]
+    CustomTerm(String),
+}
+
+fn list(names: &[String]) -> String {
+    if names.is_empty() { String::new() } else { format!(" (involving `{}`)", names.join("` and `")) }
+}
