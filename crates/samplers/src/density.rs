@@ -10,6 +10,9 @@ pub trait LogDensity {
     fn value_and_gradient(&mut self, position: &[f64], gradient: &mut [f64]) -> f64;
 }
 
+/// Makes one copy of a density for each thread of work.
+pub(crate) type Factory<'f, 'd> = &'f (dyn Fn() -> Box<dyn LogDensity + Send + 'd> + Sync);
+
 impl<D: LogDensity + ?Sized> LogDensity for Box<D> {
     fn dim(&self) -> usize {
         (**self).dim()

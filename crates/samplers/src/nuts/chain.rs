@@ -1,0 +1,73 @@
+//! One NUTS chain, as a kernel for the runner.
+
+use super::fit::{NutsDraw, NutsStats};
+use super::hamiltonian::Hamiltonian;
+use super::metric::Metric;
+use super::tree::{Stop, transition};
+use super::warmup::{History, StepSize};
+use crate::start::Start;
+use crate::{ChainRng, Kernel, LogDensity, Phase};
+
+pub(super) struct NutsChain<'a> {
+    hamiltonian: Hamiltonian<'a>,
+    current: usize,
+    stats: NutsStats,
+    pub(super) max_depth: u32,
+    pub(super) step_size: StepSize,
+    pub(super) history: History,
+    /// Every evaluation so far, the search for a start included.
+    pub(super) gradients: u64,
+}
+
+impl<'a> NutsChain<'a> {
+    pub(super) fn new(density: Box<dyn LogDensity + Send + 'a>, start: Start, target: f64, max_depth: u32) -> Self {
+        Self {
+            gradients: start.attempts as u64,
+            history: History::new(start.position.len()),
+            hamiltonian: Hamiltonian::new(density, start),
+            current: 0,
+            stats: NutsStats::default(),
+            max_depth,
+            step_size: StepSize::new(target),
+        }
+    }
+
+    pub(super) fn metric(&self) -> &Metric {
+        self.hamiltonian.metric()
+    }
+
+    pub(super) fn set_metric(&mut self, metric: Metric) {
+        self.hamiltonian.set_metric(metric, self.current);
+    }
+}
+
+impl Kernel for NutsChain<'_> {
+    type Draw = NutsDraw;
+
+    fn step(&mut self, phase: Phase, rng: &mut ChainRng) {
+        let leapfrog = self.step_size.leapfrog();
+        self.hamiltonian.launch(self.current, leapfrog, rng);
+        let transition = transition(&mut self.hamiltonian, rng, self.current, self.max_depth);
+        self.current = transition.point;
+        let (point, tally) = (self.hamiltonian.point(self.current), &self.hamiltonian.tally);
+        self.gradients += u64::from(tally.steps);
+        self.stats = NutsStats {
+            lp: point.log_density,
+            energy: point.energy(),
+            diverging: transition.stop == Stop::Diverged,
+            tree_depth: transition.depth,
+            reached_max_depth: transition.stop == Stop::MaxDepth,
+            n_steps: tally.steps,
+            step_size: leapfrog.step_size,
+            acceptance_rate: tally.acceptance / f64::from(tally.steps),
+        };
+        if phase == Phase::Warmup {
+            self.step_size.learn(tally, point.position.len());
+            self.history.push(point, tally.steps);
+        }
+    }
+
+    fn draw(&mut self, _: &mut ChainRng) -> NutsDraw {
+        NutsDraw { position: self.hamiltonian.point(self.current).position.clone(), stats: self.stats }
+    }
+}

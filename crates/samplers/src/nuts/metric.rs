@@ -1,0 +1,127 @@
+//! The inverse mass matrix: a diagonal, corrected in a few directions.
+
+use fearless_simd::{Level, dispatch};
+
+use crate::ChainRng;
+use crate::normal::fill_normal;
+use crate::vector::{add_scaled, dot, sum_over, update_each};
+
+/// The matrix `diag(sd²) + Σ (λ - 1) v vᵀ`, where each axis `v` is `sd` times one of some orthonormal directions.
+///
+/// Momenta and gradients are held *extended* by their products with the axes. The metric is diagonal on extended
+/// vectors, so a leapfrog step multiplies by the axes only twice.
+#[derive(Debug, Clone)]
+pub(super) struct Metric {
+    inverse_sd: Vec<f64>,
+    /// `sd²`, followed by `λ - 1` for each axis.
+    diagonal: Vec<f64>,
+    /// `λ^(-1/2)` for each axis.
+    momentum_scales: Vec<f64>,
+    axes: Vec<f64>,
+}
+
+/// A direction of unit length among coordinates divided by their sd, and the variance along it.
+pub(super) struct Stretch {
+    pub(super) direction: Vec<f64>,
+    pub(super) variance: f64,
+}
+
+impl Metric {
+    /// The directions must be orthogonal.
+    pub(super) fn new(sd: &[f64], stretches: &[Stretch]) -> Self {
+        let excess = stretches.iter().map(|stretch| stretch.variance - 1.0);
+        Self {
+            inverse_sd: sd.iter().map(|sd| sd.recip()).collect(),
+            diagonal: sd.iter().map(|sd| sd * sd).chain(excess).collect(),
+            momentum_scales: stretches.iter().map(|stretch| stretch.variance.sqrt().recip()).collect(),
+            axes: stretches.iter().flat_map(|stretch| stretch.direction.iter().zip(sd).map(|(u, sd)| u * sd)).collect(),
+        }
+    }
+
+    /// A first guess from one gradient, under which the first step moves each coordinate by about as much.
+    pub(super) fn from_gradient(gradient: &[f64]) -> Self {
+        let sd: Vec<f64> = gradient.iter().map(|slope| slope.abs().max(1.0).sqrt().recip()).collect();
+        Self::new(&sd, &[])
+    }
+
+    #[inline(always)]
+    pub(super) fn dim(&self) -> usize {
+        self.inverse_sd.len()
+    }
+
+    pub(super) fn rank(&self) -> usize {
+        self.momentum_scales.len()
+    }
+
+    pub(super) fn sd(&self, coordinate: usize) -> f64 {
+        self.inverse_sd[coordinate].recip()
+    }
+
+    /// The axes, without the division that `chunks_exact` would cost every step.
+    #[inline(always)]
+    fn axes(&self) -> impl Iterator<Item = &[f64]> {
+        (0..self.momentum_scales.len()).map(|axis| &self.axes[axis * self.dim()..][..self.dim()])
+    }
+
+    /// Fills the end of an extended vector from its first `dim` elements.
+    #[inline(always)]
+    pub(super) fn extend(&self, covector: &mut [f64]) {
+        let (plain, products) = covector.split_at_mut(self.dim());
+        for (product, axis) in products.iter_mut().zip(self.axes()) {
+            *product = dot(axis, plain);
+        }
+    }
+
+    /// The squared length of an extended momentum or gradient.
+    #[inline(always)]
+    pub(super) fn square(&self, covector: &[f64]) -> f64 {
+        sum_over([&self.diagonal, covector], |[diagonal, value]| diagonal * value * value)
+    }
+
+    /// Sets `to` to where the extended `momentum` carries `from` in `time`.
+    #[inline(always)]
+    pub(super) fn drift(&self, from: &[f64], momentum: &[f64], time: f64, to: &mut [f64]) {
+        update_each(to, [from, &self.diagonal, momentum], |_, [from, diagonal, momentum]| {
+            from + time * diagonal * momentum
+        });
+        for (axis, index) in self.axes().zip(self.dim()..) {
+            add_scaled(to, time * self.diagonal[index] * momentum[index], axis);
+        }
+    }
+
+    /// Draws an extended momentum, whose covariance is the inverse of the metric.
+    pub(super) fn draw_momentum(&self, rng: &mut ChainRng, momentum: &mut [f64]) {
+        fill_normal(rng, &mut momentum[..self.dim()]);
+        dispatch!(Level::new(), _ => {
+            update_each(&mut momentum[..self.dim()], [&self.inverse_sd], |noise, [inverse]| noise * inverse);
+            self.extend(momentum);
+            let (plain, products) = momentum.split_at_mut(self.dim());
+            for ((product, scale), axis) in products.iter_mut().zip(&self.momentum_scales).zip(self.axes()) {
+                let change = *product * (scale - 1.0);
+                update_each(plain, [axis, &self.inverse_sd], |value, [axis, inverse]| {
+                    value + change * axis * inverse * inverse
+                });
+                *product *= scale;
+            }
+        });
+    }
+
+    /// The squared lengths of a displacement and of a gradient, in coordinates that the metric whitens.
+    pub(super) fn whitened_squares(&self, displacement: &[f64], gradient: &[f64]) -> [f64; 2] {
+        dispatch!(Level::new(), _ => {
+            let inverse_sd = self.inverse_sd.as_slice();
+            let mut squares = [
+                sum_over([displacement, inverse_sd], |[value, inverse]| (value * inverse).powi(2)),
+                sum_over([gradient, &self.diagonal], |[value, variance]| value * value * variance),
+            ];
+            for (axis, excess) in self.axes().zip(&self.diagonal[self.dim()..]) {
+                let along = sum_over([axis, displacement, inverse_sd], |[axis, value, inverse]| {
+                    axis * inverse * value * inverse
+                });
+                squares[0] -= along * along * excess / (1.0 + excess);
+                squares[1] += dot(axis, gradient).powi(2) * excess;
+            }
+            squares
+        })
+    }
+}

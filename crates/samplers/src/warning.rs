@@ -1,0 +1,58 @@
+//! Reasons to doubt a finished run.
+
+/// A reason to doubt a fit. Its message says what to do about it.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Warning {
+    /// Some kept trajectories diverged.
+    #[error(
+        "{count} of {total} draws ended in a divergence, so part of the posterior may be missing; raise the target \
+         acceptance towards 0.99, or write hierarchical effects as a scale times standard normals"
+    )]
+    Divergences {
+        /// The divergent draws.
+        count: usize,
+        /// All draws.
+        total: usize,
+    },
+    /// Some kept trajectories were cut short.
+    #[error(
+        "{count} of {total} draws reached the maximum tree depth of {depth}, which slows mixing but adds no bias; \
+         raise the maximum depth, or reparameterise to weaken the dependence between parameters"
+    )]
+    DepthSaturated {
+        /// The draws that were cut short.
+        count: usize,
+        /// All draws.
+        total: usize,
+        /// The maximum depth.
+        depth: u32,
+    },
+    /// Fresh momenta move a chain only slowly between energy levels.
+    #[error(
+        "chain {} has an E-BFMI of {ebfmi:.2}, so it may not reach the tails; reparameterise funnels and heavy tails, \
+         or tighten the priors on scales",
+        chain + 1
+    )]
+    LowEbfmi {
+        /// The chain, counted from 0.
+        chain: usize,
+        /// Its estimated Bayesian fraction of missing information.
+        ebfmi: f64,
+    },
+    /// ADVI ran out of steps.
+    #[error("the optimiser had not converged after {steps} steps; allow more steps, or give it a better start")]
+    OptimizerNotConverged {
+        /// The steps taken.
+        steps: usize,
+    },
+    /// The variational approximation differs much from the posterior.
+    #[error(
+        "the approximation's Pareto k-hat is {khat:.2}, so its intervals are not to be trusted and are probably too \
+         narrow; use an exact sampler where uncertainty matters"
+    )]
+    PoorApproximation {
+        /// The tail index of the importance ratios.
+        khat: f64,
+    },
+}
