@@ -1,0 +1,106 @@
+//! The choices that a file cannot make for itself.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+
+/// How to read an input. The default works everything out from the file.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ReadOptions {
+    /// What the cells must be.
+    pub values: Values,
+    /// The features, and no others. `first:last` is a run of columns.
+    pub columns: Vec<String>,
+    /// Columns to leave out.
+    pub exclude: Vec<String>,
+    /// Columns that are labels, even if numeric.
+    pub labels: Vec<String>,
+    /// Markers of a missing value, besides the usual ones. A number applies to every format.
+    pub missing: Vec<String>,
+    /// Whether the file has one row per feature.
+    pub transpose: bool,
+    /// The height and width of the image that each row holds.
+    pub shape: Option<[usize; 2]>,
+    /// The columns of a long table.
+    pub long: LongColumns,
+    /// What a pair that a long table leaves out means.
+    pub absent: Option<Absent>,
+    /// For a reduced stack, a table of how often each value occurs.
+    #[serde(skip)]
+    pub histogram: Option<PathBuf>,
+    /// How a text table is written.
+    pub dialect: Dialect,
+    /// Raised from another thread, this ends reading with [`Error::Interrupted`].
+    #[serde(skip)]
+    pub interrupt: Arc<AtomicBool>,
+}
+
+impl ReadOptions {
+    pub(crate) fn check_interrupt(&self) -> Result<()> {
+        if self.interrupt.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+}
+
+/// What the cells of an input must be, where they are not missing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Values {
+    /// Finite numbers.
+    #[default]
+    Real,
+    /// Whole numbers from 0, however they are stored.
+    Counts,
+}
+
+/// What a pair that a long table leaves out means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Absent {
+    /// It was observed, and was zero.
+    Zero,
+    /// It was not observed.
+    Missing,
+}
+
+/// The columns of a long table, where they do not have the usual names.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LongColumns {
+    /// In place of `row`.
+    pub row: Option<String>,
+    /// In place of `col`.
+    pub column: Option<String>,
+    /// In place of `value`.
+    pub value: Option<String>,
+    /// In place of `image`.
+    pub image: Option<String>,
+}
+
+/// How a text table is written. What is left out is worked out from its first lines.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Dialect {
+    /// Such as `shift_jis` or `windows-1252`. Without it, UTF-8, or what a byte-order mark says.
+    pub encoding: Option<String>,
+    /// The byte between cells.
+    pub delimiter: Option<u8>,
+    /// The decimal mark. Given this, the other mark may group thousands.
+    pub decimal: Option<Decimal>,
+    /// Whether a line of names comes before the data.
+    pub header: Option<bool>,
+}
+
+/// The mark between a number's whole part and its fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decimal {
+    /// `1.5`
+    Point,
+    /// `1,5`
+    Comma,
+}

@@ -1,0 +1,10 @@
+//! The readers and writers, on the files that users bring.
+
+mod arrays;
+mod folders;
+mod long;
+mod parquet;
+mod properties;
+mod support;
+mod text;
+mod writing;
