@@ -1,5 +1,7 @@
 //! Tests against ArviZ's values and against laws.
 
+mod calibration;
+mod importance;
 mod summary;
 
 /// The case name and the numbers on each line of a reference file.

@@ -1,5 +1,5 @@
 use ndarray::{Array2, Array3, Axis, array};
-use stickbreak_diagnostics::{Draws, Error, Status, Summary, Table, mcse_mean, mixing};
+use stickbreak_diagnostics::{Draws, Error, Status, Summary, Table, ebfmi, mcse_mean, mixing};
 
 use crate::{assert_close, lines};
 
@@ -92,4 +92,11 @@ fn the_table_shows_digits_that_the_sd_supports() {
         "fixed    2.500        0    2.500    2.500    2.500     0      -         -         -  constant",
     ];
     assert_eq!(Table(&summaries).to_string().lines().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn ebfmi_is_twice_one_minus_the_autocorrelation() {
+    assert_close(ebfmi(array![1.0, 2.0, 4.0, 1.0].view()), 14.0 / 6.0, 1e-15);
+    assert_close(ebfmi(chains("iid").row(0)), 2.0, 0.1);
+    assert!(ebfmi(chains("ar_pos").row(0)) < 0.3);
 }
