@@ -85,7 +85,8 @@ impl<W: Operand, C: Components> Distribution for Mixture<W, C> {
 
     fn pointwise<'t>(&self, x: Var<'t>) -> Var<'t> {
         // The plain logarithm would give a weight of exactly 0 the derivative 0 times infinity.
-        let log_weights = self.weights(x.tape()).map(|weight| (weight.ln(), if weight > 0.0 { weight.recip() } else { 0.0 }));
+        let log_weights =
+            self.weights(x.tape()).map(|weight| (weight.ln(), if weight > 0.0 { weight.recip() } else { 0.0 }));
         let terms = self.components.each().enumerate().map(|(index, component)| match log_weights.shape() {
             Shape::Matrix(..) => component.pointwise(x) + log_weights.column(index),
             _ => component.pointwise(x) + log_weights.at(index),
