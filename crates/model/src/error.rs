@@ -64,6 +64,12 @@ pub enum Error {
     /// The model has a custom term, so drawing from its distributions in order would not draw from the model.
     #[error("the model cannot be simulated from its prior, because `{0}` is a custom term")]
     CustomTerm(String),
+    /// The sampler found no point to start from. It holds what was wrong at the last point tried.
+    #[error("no starting point was found: {0}")]
+    NoStart(Box<Error>),
+    /// The sampler refused its settings.
+    #[error(transparent)]
+    Sampler(#[from] stickbreak_samplers::Error),
 }
 
 fn list(names: &[String]) -> String {

@@ -3,6 +3,7 @@
 mod density;
 mod error;
 mod evaluator;
+mod fit;
 mod layout;
 mod posterior;
 mod predictive;
@@ -11,6 +12,7 @@ mod values;
 
 pub use density::Density;
 pub use error::Error;
+pub use fit::{Fit, FitSummary, Run, Sample};
 pub use posterior::Posterior;
 pub use predictive::Simulation;
 pub use scope::{Model, Scope};
@@ -29,6 +31,7 @@ pub mod prelude {
         MultivariateNormal, NegativeBinomial, NegativeBinomialLog, Normal, Poisson, PoissonLog, StickBreaking,
         StudentT, Uniform,
     };
+    pub use stickbreak_samplers::{Advi, Nuts};
 
-    pub use crate::{Model, Posterior, Scope, Values};
+    pub use crate::{Model, Posterior, Sample, Scope, Values};
 }

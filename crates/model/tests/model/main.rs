@@ -1,0 +1,11 @@
+//! Tests of models as a user writes them.
+
+mod density;
+mod errors;
+mod fitting;
+mod simulation;
+
+#[track_caller]
+fn assert_close(found: f64, expected: f64, tolerance: f64) {
+    assert!((found - expected).abs() <= tolerance, "{found}, {expected}");
+}
