@@ -1,3 +1,17 @@
 //! Project tasks: calibration, reproduction of published figures, comparisons and checks.
 
-fn main() {}
+mod posteriordb;
+
+use clap::Parser;
+
+/// Tasks for developing stickbreak.
+#[derive(Debug, Parser)]
+enum Task {
+    Posteriordb(posteriordb::Arguments),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Posteriordb(arguments) => posteriordb::run(&arguments),
+    }
+}

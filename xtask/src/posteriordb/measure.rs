@@ -1,0 +1,139 @@
+//! Fitting one posterior with several seeds.
+
+use std::fmt;
+use std::hint::black_box;
+use std::ops::Range;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use stickbreak_model::prelude::*;
+use stickbreak_model::samplers::{LogDensity, NutsFit};
+
+use super::reference::Reference;
+
+/// Figures are medians over the seeds, unless they say otherwise. Each ESS is the smallest bulk ESS among the
+/// reference's parameters, and gradients and seconds include warm-up.
+#[derive(Debug, Serialize)]
+pub(super) struct Measurement {
+    pub(super) posterior: &'static str,
+    /// The largest distance of any mean or sd from its reference, over all the seeds.
+    pub(super) max_z: f64,
+    pub(super) ess_per_1000_gradients: f64,
+    lowest_ess_per_1000_gradients: f64,
+    ess_per_second: f64,
+    ess: f64,
+    gradients: f64,
+    warmup_gradients: f64,
+    divergences: f64,
+    /// The largest over all the seeds.
+    max_rhat: f64,
+    /// The model's gradient alone, on one thread, at its best.
+    nanoseconds_per_gradient: f64,
+}
+
+struct Trial {
+    run: NutsFit,
+    seconds: f64,
+    ess: f64,
+    z: f64,
+    rhat: f64,
+}
+
+impl Trial {
+    fn run(sampler: &Nuts, model: &dyn Model, reference: &[Reference]) -> Result<Self> {
+        let started = Instant::now();
+        let fit = sampler.sample(model)?;
+        let seconds = started.elapsed().as_secs_f64();
+        let summary = fit.summary();
+        let mut trial = Self { run: fit.run().clone(), seconds, ess: f64::INFINITY, z: 0.0, rhat: 0.0 };
+        for row in reference {
+            let ours = summary.get(&row.parameter).with_context(|| format!("the model has no `{}`", row.parameter))?;
+            trial.ess = trial.ess.min(ours.ess_bulk);
+            trial.z = trial.z.max(row.distance(ours));
+            trial.rhat = trial.rhat.max(ours.rhat);
+        }
+        Ok(trial)
+    }
+
+    fn efficiency(&self) -> f64 {
+        1000.0 * self.ess / self.run.gradients as f64
+    }
+}
+
+impl Measurement {
+    pub(super) const HEADER: &str = "posterior                                max z  ESS/1000 grad  lowest     ESS/s    ESS  gradients  warm-up  diverged  R-hat  ns/grad";
+
+    pub(super) fn take(
+        posterior: &'static str,
+        model: &dyn Model,
+        reference: &[Reference],
+        seeds: Range<u64>,
+        target_acceptance: Option<f64>,
+    ) -> Result<Self> {
+        let sampler = target_acceptance.into_iter().fold(Nuts::default(), Nuts::target_acceptance);
+        let trials = seeds.map(|seed| Trial::run(&sampler.clone().seed(seed), model, reference));
+        let trials = trials.collect::<Result<Vec<_>>>()?;
+        let sorted = |figure: fn(&Trial) -> f64| {
+            let mut figures: Vec<f64> = trials.iter().map(figure).collect();
+            figures.sort_by(f64::total_cmp);
+            figures
+        };
+        let last = trials.len() - 1;
+        let median = |figure| {
+            let figures = sorted(figure);
+            figures[last / 2].midpoint(figures[last.div_ceil(2)])
+        };
+        Ok(Self {
+            posterior,
+            max_z: sorted(|trial| trial.z)[last],
+            ess_per_1000_gradients: median(Trial::efficiency),
+            lowest_ess_per_1000_gradients: sorted(Trial::efficiency)[0],
+            ess_per_second: median(|trial| trial.ess / trial.seconds),
+            ess: median(|trial| trial.ess),
+            gradients: median(|trial| trial.run.gradients as f64),
+            warmup_gradients: median(|trial| trial.run.warmup_gradients as f64),
+            divergences: median(|trial| trial.run.divergences() as f64),
+            max_rhat: sorted(|trial| trial.rhat)[last],
+            nanoseconds_per_gradient: time_gradient(model, &trials[0].run)?,
+        })
+    }
+}
+
+/// The fastest of several passes over a run's draws, which is the one that other work disturbed least.
+fn time_gradient(model: &dyn Model, run: &NutsFit) -> Result<f64> {
+    const PASSES: usize = 20;
+    const DRAWS: usize = 100;
+
+    let mut density = Posterior::new(model)?.density();
+    let mut gradient = vec![0.0; density.dim()];
+    let positions: Vec<Vec<f64>> = run.positions.rows().into_iter().take(DRAWS).map(|row| row.to_vec()).collect();
+    let pass = |_| {
+        let started = Instant::now();
+        for position in &positions {
+            black_box(density.value_and_gradient(position, &mut gradient));
+        }
+        1e9 * started.elapsed().as_secs_f64() / positions.len() as f64
+    };
+    Ok((0..PASSES).map(pass).fold(f64::INFINITY, f64::min))
+}
+
+impl fmt::Display for Measurement {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            formatter,
+            "{:<39} {:>6.2} {:>14.2} {:>7.2} {:>9.0} {:>6.0} {:>10.0} {:>8.0} {:>9.1} {:>6.3} {:>8.0}",
+            self.posterior,
+            self.max_z,
+            self.ess_per_1000_gradients,
+            self.lowest_ess_per_1000_gradients,
+            self.ess_per_second,
+            self.ess,
+            self.gradients,
+            self.warmup_gradients,
+            self.divergences,
+            self.max_rhat,
+            self.nanoseconds_per_gradient,
+        )
+    }
+}

@@ -1,0 +1,75 @@
+//! `posteriordb`: accuracy and efficiency of NUTS on ten reference posteriors.
+
+mod measure;
+mod reference;
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use stickbreak_benches::posteriordb::{ENTRIES, Entry};
+
+use measure::Measurement;
+
+/// The most combined Monte Carlo errors by which a mean or sd may differ from its reference.
+const MAX_Z: f64 = 4.0;
+
+/// Fit ten posteriors of posteriordb, and compare with their reference means and sds.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Arguments {
+    /// Holds a folder for each posterior, with its data.json and reference.csv
+    folder: PathBuf,
+    /// Print a JSON list instead of a table
+    #[arg(long)]
+    json: bool,
+    /// How many seeds to run; figures are medians over them
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    seeds: u64,
+    /// The first seed
+    #[arg(long, default_value_t = 1)]
+    seed: u32,
+    /// Only the posteriors whose names contain one of these
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<String>,
+    /// The target acceptance for every posterior
+    #[arg(long)]
+    target_acceptance: Option<f64>,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+    for part in &arguments.only {
+        ensure!(ENTRIES.iter().any(|entry| entry.name.contains(part)), "no posterior's name contains `{part}`");
+    }
+    let is_chosen =
+        |entry: &&Entry| arguments.only.is_empty() || arguments.only.iter().any(|part| entry.name.contains(part));
+    if !arguments.json {
+        println!("{}", Measurement::HEADER);
+    }
+    let mut measurements = Vec::new();
+    for entry in ENTRIES.iter().filter(is_chosen) {
+        let measurement = measure_entry(entry, arguments).with_context(|| entry.name)?;
+        if !arguments.json {
+            println!("{measurement}");
+        }
+        measurements.push(measurement);
+    }
+    if arguments.json {
+        println!("{}", serde_json::to_string_pretty(&measurements)?);
+    } else {
+        let logs = measurements.iter().map(|measurement| measurement.ess_per_1000_gradients.ln());
+        println!("geometric mean ESS per 1000 gradients: {:.1}", (logs.sum::<f64>() / measurements.len() as f64).exp());
+    }
+    let wrong: Vec<_> = measurements.iter().filter(|row| row.max_z > MAX_Z).map(|row| row.posterior).collect();
+    ensure!(wrong.is_empty(), "more than {MAX_Z} Monte Carlo errors from the reference: {}", wrong.join(", "));
+    Ok(())
+}
+
+fn measure_entry(entry: &Entry, arguments: &Arguments) -> Result<Measurement> {
+    let folder = arguments.folder.join(entry.name);
+    let data = folder.join("data.json");
+    let text = fs::read_to_string(&data).with_context(|| format!("cannot read {}", data.display()))?;
+    let model = (entry.load)(&text).with_context(|| format!("cannot parse {}", data.display()))?;
+    let reference = reference::read(&folder.join("reference.csv"))?;
+    let seeds = u64::from(arguments.seed)..u64::from(arguments.seed) + arguments.seeds;
+    Measurement::take(entry.name, &*model, &reference, seeds, arguments.target_acceptance.or(entry.target_acceptance))
+}
