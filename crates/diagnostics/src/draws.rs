@@ -11,6 +11,7 @@ const BLOCK: usize = 8;
 
 /// Named quantities, stored as chains x draws x quantities.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Draws {
     names: Vec<String>,
     values: Array3<f64>,

@@ -1,0 +1,106 @@
+//! Fitting any [`Model`]: choose the truncation, sample, judge, and put the draws in canonical form.
+
+mod assemble;
+mod convergence;
+mod gibbs;
+mod record;
+mod truncation;
+
+use std::time::Instant;
+
+use ndarray::Array2;
+use stickbreak_diagnostics::Draws;
+use stickbreak_samplers::{Cancelled, ChainRng};
+
+pub(crate) use record::{Record, Role, Snapshot, detection_threshold};
+pub(crate) use truncation::Truncation;
+
+use crate::gibbs::{Likelihood, State};
+use crate::predict::Family;
+use crate::{Approximation, DataShape, Error, Fit, Method, Question, Settings};
+
+/// Random streams that no chain uses.
+const PILOT_STREAM: usize = 1 << 20;
+/// The numbers that a run may keep in its records, and in its snapshots, before it keeps fewer of them.
+const MOST_RECORDED: usize = 24_000_000;
+const MOST_IN_SNAPSHOTS: usize = 12_000_000;
+/// The most numbers in the vectors of all chains together.
+const MOST_UNKNOWNS: usize = 400_000_000;
+
+/// What a model says of itself and of its data.
+pub(crate) struct Description {
+    pub(crate) question: Question,
+    pub(crate) shape: DataShape,
+    pub(crate) truncation: Truncation,
+    /// How many components to report, if not as many as are detectable.
+    pub(crate) reported: Option<usize>,
+    /// The detection threshold, in units of noise.
+    pub(crate) threshold: f64,
+    /// The cells and the lines that a sweep visits.
+    pub(crate) cells: usize,
+    pub(crate) lines: usize,
+    pub(crate) family: Family,
+    /// Some rows as they were given, and their exposures, for the predictive check.
+    pub(crate) sample: Array2<f64>,
+    pub(crate) sample_exposure: Option<Array2<f64>>,
+    /// The mean of each column, or of each pixel.
+    pub(crate) observed_mean: Vec<f64>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// A model joined to its data. Implementing this is all that it takes to join the zoo.
+pub(crate) trait Model: Sync {
+    type Likelihood: Likelihood;
+
+    fn description(&self) -> &Description;
+
+    /// A state near the posterior with this many free components, different for each generator.
+    fn start(&self, components: usize, rng: &mut ChainRng) -> Result<State<Self::Likelihood>, Error>;
+
+    /// The method that `auto` stands for.
+    fn fastest_method(&self) -> Method {
+        Method::Gibbs
+    }
+}
+
+/// What a sampler hands back.
+#[derive(Default)]
+struct Sampled {
+    /// Chains of one length.
+    records: Vec<Vec<Record>>,
+    snapshots: Vec<Snapshot>,
+    /// Steps per chain, in warm-up and after it.
+    warmup: usize,
+    steps: usize,
+    partial: bool,
+    statistics: Option<Draws>,
+    approximation: Option<Approximation>,
+    warnings: Vec<String>,
+}
+
+/// Between 128 and 256 snapshots in all, unless they are large.
+fn snapshots_per_chain(snapshot: &Snapshot, chains: usize) -> usize {
+    (MOST_IN_SNAPSHOTS / snapshot.size().max(1)).clamp(32, 256).div_ceil(chains)
+}
+
+pub(crate) fn fit(model: &impl Model, settings: &Settings) -> Result<Fit, Error> {
+    let (started, description) = (Instant::now(), model.description());
+    let method = if settings.method == Method::Auto { model.fastest_method() } else { settings.method };
+    let mut components = truncation::first(model, settings)?;
+    loop {
+        Error::limit("the number of components", components, truncation::MOST_COMPONENTS)?;
+        Error::limit(
+            "chains x components x (rows + columns)",
+            settings.chains * components * description.lines,
+            MOST_UNKNOWNS,
+        )?;
+        let sampled = gibbs::sample(model, settings, components)?;
+        if sampled.records[0].is_empty() {
+            return Err(Cancelled.into());
+        }
+        match description.truncation.grown(components, sampled.records.iter().flatten()) {
+            Some(more) if !sampled.partial => components = more,
+            _ => return assemble::assemble(description, settings, method, components, sampled, started.elapsed()),
+        }
+    }
+}

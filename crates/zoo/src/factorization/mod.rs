@@ -1,0 +1,179 @@
+//! Stick-breaking factorization of counts.
+//!
+//! A stick is broken into weights wₖ, each piece a Beta(1, γ) share of what is left, with γ ~ Gamma(1, 1). Row i and
+//! column j have standard normal vectors, and the log mean of their cell is an intercept plus Σₖ wₖ a_ik b_jk. In the
+//! basic model the stick has length 1 and counts are Poisson. In the adaptive model its length is learned, counts are
+//! negative binomial, and a table also has row and column effects.
+
+mod cells;
+mod counts;
+mod data;
+mod histogram;
+mod lines;
+mod quantities;
+mod start;
+mod tracker;
+
+use std::sync::Arc;
+
+use ndarray::{ArrayView2, ArrayView3, Axis};
+use stickbreak_samplers::ChainRng;
+
+use counts::{Counts, Problem};
+pub(crate) use data::check_counts;
+pub use data::{CountData, StackSums};
+pub use lines::AcceptanceRule;
+pub(crate) use tracker::{RowTracker, draw_count};
+
+use crate::engine::{self, Description, Model, Truncation, detection_threshold};
+use crate::gibbs::{Sides, State, WeightPrior, Weighting};
+use crate::predict::Family;
+use crate::{Error, Estimator, Fit, Question, Settings, Variant};
+
+/// The published model's truncation.
+const BASIC_COMPONENTS: usize = 30;
+
+/// Stick-breaking factorization of a table or a stack of counts.
+pub type Factorization = Estimator<FactorizationOptions>;
+
+/// The distribution of a count about its mean.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CountNoise {
+    /// Its variance is its mean.
+    Poisson,
+    /// Its variance is μ + dispersion·μ², and the dispersion is learned.
+    NegativeBinomial,
+}
+
+/// The settings that only a factorization has.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct FactorizationOptions {
+    /// Whether rows and columns have effects, which are not dimensions. By default, an adaptive table has them.
+    pub effects: Option<bool>,
+    /// By default, Poisson for the basic model and negative binomial for the adaptive one.
+    pub noise: Option<CountNoise>,
+    /// How the Gibbs kernel decides on its proposals. The default is Metropolis's rule; Barker's is exact too.
+    pub acceptance: AcceptanceRule,
+}
+
+impl Default for FactorizationOptions {
+    fn default() -> Self {
+        Self { effects: None, noise: None, acceptance: lines::metropolis_rule }
+    }
+}
+
+impl Factorization {
+    /// Sets [`FactorizationOptions::effects`].
+    pub fn effects(mut self, effects: bool) -> Self {
+        self.options.effects = Some(effects);
+        self
+    }
+
+    /// Sets [`FactorizationOptions::noise`].
+    pub fn noise(mut self, noise: CountNoise) -> Self {
+        self.options.noise = Some(noise);
+        self
+    }
+
+    /// Fits one table of counts, with NaN in its gaps.
+    pub fn fit(&self, table: ArrayView2<'_, f64>) -> Result<Fit, Error> {
+        self.fit_data(&CountData::table(table, None)?)
+    }
+
+    /// Fits a stack of images x rows x columns, with NaN in its gaps.
+    pub fn fit_stack(&self, images: ArrayView3<'_, f64>) -> Result<Fit, Error> {
+        self.fit_data(&CountData::stack(images)?)
+    }
+
+    /// Fits counts that have an exposure, were streamed, or were reduced elsewhere.
+    pub fn fit_data(&self, data: &CountData) -> Result<Fit, Error> {
+        engine::fit(&CountModel::new(data, &self.settings, &self.options)?, &self.settings)
+    }
+}
+
+/// The model joined to its data.
+struct CountModel<'a> {
+    problem: Arc<Problem>,
+    prior: WeightPrior,
+    settings: &'a Settings,
+    description: Description,
+}
+
+impl<'a> CountModel<'a> {
+    fn new(data: &CountData, settings: &'a Settings, options: &FactorizationOptions) -> Result<Self, Error> {
+        settings.validate()?;
+        let (adaptive, is_stack) = (settings.variant == Variant::Adaptive, data.shape.images.is_some());
+        let overdispersed = options.noise.map_or(adaptive, |noise| noise == CountNoise::NegativeBinomial);
+        if overdispersed && data.histogram.is_none() {
+            return Err(Error::Setting(
+                "learning the dispersion takes a histogram of the values; give one, or use --model basic".into(),
+            ));
+        }
+        let (sums, observations) = data.cell_totals();
+        let [rows, columns] =
+            [1, 0].map(|axis| observations.sum_axis(Axis(axis)).iter().filter(|&&count| count > 0.0).count());
+        if rows.min(columns) < 2 {
+            return Err(Error::TooLittleData(format!(
+                "factorize needs at least 2 rows and 2 columns with values, and the data have {rows} and {columns}"
+            )));
+        }
+        if sums.iter().all(|&sum| sum == 0.0) {
+            return Err(Error::TooLittleData(
+                "factorize needs some counts above zero, and the data are all zeros".into(),
+            ));
+        }
+
+        let with_effects = options.effects.unwrap_or(adaptive && !is_stack);
+        let mut notes = Vec::new();
+        let truncation = match settings.max_dimensions.unwrap_or(BASIC_COMPONENTS) {
+            _ if adaptive => Truncation::adaptive(settings, rows.min(columns) - usize::from(with_effects), &mut notes),
+            components if components < rows.min(columns) => Truncation::Cap(components),
+            components => Truncation::Exactly(components),
+        };
+        let observed_mean = match is_stack {
+            true => (&sums / &observations).into_iter().collect(),
+            false => (sums.sum_axis(Axis(0)) / observations.sum_axis(Axis(0))).to_vec(),
+        };
+        let (priors, threshold) = (settings.priors, detection_threshold(rows, columns));
+        let description = Description {
+            question: if is_stack { Question::MeanImage } else { Question::CountTable },
+            shape: data.shape,
+            truncation,
+            reported: None,
+            threshold,
+            cells: sums.len() * data.layers.len(),
+            lines: sums.nrows() + sums.ncols(),
+            family: Family::Counts { with_exposure: data.with_exposure },
+            sample: data.sample.clone(),
+            sample_exposure: data.sample_exposure.clone(),
+            observed_mean,
+            notes,
+        };
+        let problem = Problem {
+            layers: Sides([data.layers.clone(), data.layers.iter().map(cells::Layer::transposed).collect()]),
+            histogram: data.histogram.clone(),
+            is_stack,
+            overdispersed,
+            with_effects,
+            threshold,
+            priors,
+            rule: options.acceptance,
+        };
+        let weighting = if adaptive { Weighting::scaled_stick(&priors) } else { Weighting::Stick };
+        let prior = WeightPrior { weighting, effect_scale: with_effects.then_some(priors.effect_scale) };
+        Ok(Self { problem: Arc::new(problem), prior, settings, description })
+    }
+}
+
+impl Model for CountModel<'_> {
+    type Likelihood = Counts;
+
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn start(&self, components: usize, rng: &mut ChainRng) -> Result<State<Counts>, Error> {
+        start::start(&self.problem, self.prior, components, &self.settings.control, rng)
+    }
+}

@@ -1,0 +1,182 @@
+//! A finished fit, the same type for every model.
+
+mod answer;
+mod canonical;
+mod parts;
+
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayView1, ArrayView2, s};
+use serde::{Deserialize, Serialize};
+use stickbreak_diagnostics::{Draws, Summary};
+
+pub(crate) use canonical::{Canonical, overlapping, plane_note};
+pub(crate) use parts::Moments;
+pub use parts::{Approximation, Components, DataShape, Dimension, Estimate, Question, Run, SHARES};
+
+use crate::linalg::product;
+use crate::predict::Predictor;
+use crate::{Error, Gaps, Imputation, NewRows, PredictiveCheck};
+
+/// A posterior: its dimension, its canonical components, its draws, and what it takes to predict.
+///
+/// It holds NaNs, so save it in a format that keeps them, and [`validate`](Self::validate) it after loading.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Fit {
+    pub(crate) question: Question,
+    pub(crate) shape: DataShape,
+    pub(crate) run: Run,
+    pub(crate) dimension: Dimension,
+    pub(crate) components: Components,
+    pub(crate) observed_mean: Vec<f64>,
+    pub(crate) check: Option<PredictiveCheck>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) quantities: Vec<Summary>,
+    pub(crate) draws: Draws,
+    pub(crate) statistics: Option<Draws>,
+    pub(crate) predictor: Predictor,
+}
+
+impl Fit {
+    /// The posterior of the number of dimensions.
+    pub fn dimension(&self) -> &Dimension {
+        &self.dimension
+    }
+
+    /// What that is the dimension of.
+    pub fn question(&self) -> Question {
+        self.question
+    }
+
+    /// The size of the data.
+    pub fn shape(&self) -> DataShape {
+        self.shape
+    }
+
+    /// How the fit was run.
+    pub fn run(&self) -> &Run {
+        &self.run
+    }
+
+    /// Whether the chains, or the optimiser, converged.
+    pub fn converged(&self) -> bool {
+        self.run.converged
+    }
+
+    /// The loadings and scores, with their uncertainty.
+    pub fn components(&self) -> &Components {
+        &self.components
+    }
+
+    /// The posterior mean loadings, as columns x dimensions.
+    pub fn loadings(&self) -> ArrayView2<'_, f64> {
+        self.components.loadings.mean.view()
+    }
+
+    /// The draws of every named quantity.
+    pub fn draws(&self) -> &Draws {
+        &self.draws
+    }
+
+    /// NUTS's statistics for each draw, under ArviZ's names.
+    pub fn sampler_statistics(&self) -> Option<&Draws> {
+        self.statistics.as_ref()
+    }
+
+    /// The summary of every named quantity.
+    pub fn quantities(&self) -> &[Summary] {
+        &self.quantities
+    }
+
+    /// The summary of one quantity, such as `intercept` or `variance[1]`.
+    pub fn quantity(&self, name: &str) -> Option<&Summary> {
+        self.quantities.iter().find(|summary| summary.name == name)
+    }
+
+    /// The data's mean in each column, or at each pixel of a stack, row by row.
+    pub fn observed_mean(&self) -> ArrayView1<'_, f64> {
+        ArrayView1::from(&self.observed_mean)
+    }
+
+    /// How the data compare with simulations from the fit, unless only their sums were given.
+    pub fn check(&self) -> Option<&PredictiveCheck> {
+        self.check.as_ref()
+    }
+
+    /// What was decided about the data, such as columns that were set aside.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Reasons to doubt the answer.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// One dimension's pattern, counting from 0: what it adds to the log mean of each cell of counts, or its
+    /// loadings as an image for PCA of a stack. `None` past the last dimension, and for PCA of a table.
+    pub fn pattern(&self, dimension: usize) -> Option<Array2<f64>> {
+        match self.components.scores {
+            Some(_) => self.signal(dimension..dimension.saturating_add(1)),
+            None if self.shape.images.is_some() && dimension < self.loadings().ncols() => {
+                let loadings = self.loadings().column(dimension).to_vec();
+                Array2::from_shape_vec((self.shape.rows, self.shape.columns), loadings).ok()
+            }
+            None => None,
+        }
+    }
+
+    /// For counts, the sum of the first `dimensions` patterns. `None` past the last dimension, and for PCA.
+    pub fn running_sum(&self, dimensions: usize) -> Option<Array2<f64>> {
+        self.signal(0..dimensions)
+    }
+
+    fn signal(&self, dimensions: Range<usize>) -> Option<Array2<f64>> {
+        let scores = self.components.scores.as_ref().filter(|scores| dimensions.end <= scores.mean.ncols())?;
+        Some(product(scores.mean.slice(s![.., dimensions.clone()]), self.loadings().slice(s![.., dimensions]).t()))
+    }
+
+    /// The scores of rows, as rows x dimensions, given whichever cells they have.
+    pub fn project<'a>(&self, rows: impl Into<NewRows<'a>>) -> Result<Estimate, Error> {
+        if self.question == Question::MeanImage {
+            return Err(Error::NoRowsToProject);
+        }
+        self.predictor.project(rows.into())
+    }
+
+    /// The rows with each gap filled by its posterior mean. A column that never had a value stays empty.
+    pub fn impute<'a>(&self, rows: impl Into<NewRows<'a>>) -> Result<Array2<f64>, Error> {
+        self.predictor.impute(rows.into())
+    }
+
+    /// The same, with central predictive intervals that hold each gap's value with probability `level`.
+    pub fn impute_with_intervals<'a>(&self, rows: impl Into<NewRows<'a>>, level: f64) -> Result<Imputation, Error> {
+        self.predictor.impute_with_intervals(rows.into(), level)
+    }
+
+    /// Joint predictive draws of the gaps, for multiple imputation.
+    pub fn draw_gaps<'a>(&self, rows: impl Into<NewRows<'a>>) -> Result<Gaps, Error> {
+        self.predictor.draw_gaps(rows.into())
+    }
+
+    /// New rows from the posterior predictive distribution; for a stack, one image to a row. Exposure is 1.
+    pub fn simulate(&self, rows: usize, seed: u64) -> Result<Array2<f64>, Error> {
+        self.predictor.simulate(rows, seed)
+    }
+
+    /// Checks that the parts of a fit that was loaded agree in shape, so that no method can go out of bounds.
+    pub fn validate(&self) -> Result<(), Error> {
+        let Components { loadings, scores, .. } = &self.components;
+        let count = loadings.mean.ncols();
+        let sound = loadings.mean.dim() == loadings.sd.dim()
+            && scores
+                .as_ref()
+                .is_none_or(|scores| scores.mean.ncols() == count && scores.mean.dim() == scores.sd.dim())
+            && self.dimension.estimate < self.dimension.probabilities.len()
+            && self.quantities.len() == self.draws.names().len()
+            && self.quantities.len() == self.draws.values().dim().2
+            && self.predictor.is_sound(self.observed_mean.len(), count);
+        if sound { Ok(()) } else { Err(Error::Shape("the parts of the fit do not agree in shape".into())) }
+    }
+}

@@ -1,0 +1,143 @@
+//! Shears and rotations of pairs of components.
+//!
+//! With plenty of data the posterior is a thin curved sheet on which the signal is constant. Updating one side given
+//! the other only crosses it; these moves travel along it.
+
+use rand::RngExt;
+use stickbreak_autodiff::kernels::{inline, vectorized};
+use stickbreak_samplers::ChainRng;
+
+use super::{Factors, Side, Sides};
+use crate::linalg::Rows;
+use crate::numeric::{metropolis, normal, tune};
+
+/// Up to this many free components, every pair moves in every sweep.
+const ALL_PAIRS_UP_TO: usize = 32;
+/// Beyond it, each component meets this many neighbours, and as many others that change from sweep to sweep.
+const PARTNERS: usize = 6;
+/// Beyond this difference in log weight, shears do all that a rotation could.
+const WIDEST_ROTATION: f64 = 7.0;
+
+type Matrix = [[f64; 2]; 2];
+
+/// Two vectors of one side: their inner products, and the linear map that is yet to be applied to them.
+struct Pair {
+    gram: Matrix,
+    map: Matrix,
+}
+
+fn multiply(left: Matrix, right: Matrix) -> Matrix {
+    left.map(|row| [0, 1].map(|column| row[0] * right[0][column] + row[1] * right[1][column]))
+}
+
+impl Pair {
+    #[inline(always)]
+    fn new(first: &[f64], second: &[f64]) -> Self {
+        let cross = inline::dot(first, second);
+        let gram = [[inline::dot(first, first), cross], [cross, inline::dot(second, second)]];
+        Self { gram, map: [[1.0, 0.0], [0.0, 1.0]] }
+    }
+
+    fn gram_after(&self, map: Matrix) -> Matrix {
+        multiply(multiply(map, self.gram), [[map[0][0], map[1][0]], [map[0][1], map[1][1]]])
+    }
+
+    fn transform(&mut self, map: Matrix) {
+        *self = Self { gram: self.gram_after(map), map: multiply(map, self.map) };
+    }
+
+    fn add_multiple(&mut self, target: usize, multiple: f64) {
+        let mut map = [[1.0, 0.0], [0.0, 1.0]];
+        map[target][1 - target] = multiple;
+        self.transform(map);
+    }
+
+    #[inline(always)]
+    fn apply(&self, first: &mut [f64], second: &mut [f64]) {
+        let [[a, b], [c, d]] = self.map;
+        for (first, second) in first.iter_mut().zip(second) {
+            (*first, *second) = (a.mul_add(*first, b * *second), c.mul_add(*first, d * *second));
+        }
+    }
+}
+
+/// Adds a multiple of the source's row vector to the target's, and takes the matching multiple of the target's
+/// column vector from the source's. The multiple is exactly Gaussian, and is over-relaxed (Adler 1981).
+fn shear(pairs: &mut Sides<Pair>, target: usize, weights: [f64; 2], relaxation: f64, rng: &mut ChainRng) {
+    let source = 1 - target;
+    let (rows, columns) = (pairs[Side::Rows].gram, pairs[Side::Columns].gram);
+    let (along, against) = (weights[source], weights[target]);
+    let precision = along * along * rows[source][source] + against * against * columns[target][target];
+    let mean = (against * columns[0][1] - along * rows[0][1]) / precision;
+    let step = (1.0 + relaxation) * mean + normal(rng) * ((1.0 - relaxation * relaxation) / precision).sqrt();
+    if step.is_finite() {
+        pairs[Side::Rows].add_multiple(target, step * along);
+        pairs[Side::Columns].add_multiple(source, -step * against);
+    }
+}
+
+/// Rotates the long side, whose prior does not notice, and the weighted short side with it.
+fn rotate(pairs: &mut Sides<Pair>, long: Side, short_lines: usize, weights: [f64; 2], rng: &mut ChainRng) {
+    let ratio = weights[0] / weights[1];
+    let spread = 2.0 / ((short_lines as f64).sqrt() * (ratio - 1.0 / ratio).abs() + 1.0);
+    // The tangent of half the angle, which gives the sine and cosine without trigonometry.
+    let tangent = 0.5 * spread * normal(rng);
+    let (sine, cosine) = (2.0 * tangent / (1.0 + tangent * tangent), 2.0 / (1.0 + tangent * tangent) - 1.0);
+    let weighted = [[cosine, sine / ratio], [-sine * ratio, cosine]];
+    let short = &mut pairs[long.other()];
+    let trace = |gram: Matrix| gram[0][0] + gram[1][1];
+    if metropolis(0.5 * (trace(short.gram) - trace(short.gram_after(weighted))), rng) {
+        short.transform(weighted);
+        pairs[long].transform([[cosine, sine], [-sine, cosine]]);
+    }
+}
+
+#[inline(always)]
+fn move_pair(factors: &mut Factors, components: [usize; 2], relaxation: f64, rng: &mut ChainRng) {
+    let [first, second] = components;
+    let (rows, columns) = (&factors.vectors[Side::Rows], &factors.vectors[Side::Columns]);
+    let mut pairs =
+        Sides([Pair::new(rows.line(first), rows.line(second)), Pair::new(columns.line(first), columns.line(second))]);
+    let gap = factors.log_weights[first] - factors.log_weights[second];
+    let smaller = (-gap.abs()).exp();
+    let weights = if gap > 0.0 { [1.0, smaller] } else { [smaller, 1.0] };
+    for target in 0..2 {
+        if factors.latent(Side::Rows).contains(&components[target])
+            && factors.latent(Side::Columns).contains(&components[1 - target])
+        {
+            shear(&mut pairs, target, weights, relaxation, rng);
+        }
+    }
+    let long = factors.long_side();
+    let (long_lines, short_lines) = (factors.lines[long], factors.lines[long.other()]);
+    let both_free = factors.free.contains(&first) && factors.free.contains(&second);
+    if both_free && gap.abs() < WIDEST_ROTATION && long_lines >= 2 * short_lines {
+        rotate(&mut pairs, long, short_lines, weights, rng);
+    }
+    for side in Side::BOTH {
+        let lines = factors.vectors[side].ncols();
+        let (earlier, later) = factors.vectors[side].flat_mut().split_at_mut(second * lines);
+        pairs[side].apply(&mut earlier[first * lines..][..lines], &mut later[..lines]);
+    }
+}
+
+pub(super) fn update(factors: &mut Factors, rng: &mut ChainRng) {
+    let free = factors.free.clone();
+    let period = if free.len() <= ALL_PAIRS_UP_TO { 1 } else { free.len() / (2 * PARTNERS) };
+    let turn = rng.random_range(0..period);
+    let relaxation = tune("shear", 0.0);
+    vectorized(
+        #[inline(always)]
+        || {
+            for second in 1..factors.len() {
+                for first in 0..second {
+                    let distance = second - first;
+                    let anchored = first < free.start || second >= free.end;
+                    if anchored || distance <= PARTNERS || distance % period == turn {
+                        move_pair(factors, [first, second], relaxation, rng);
+                    }
+                }
+            }
+        },
+    );
+}

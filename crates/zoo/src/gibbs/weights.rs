@@ -1,0 +1,105 @@
+//! Moves of the weights that leave the signal unchanged, and so never touch the data.
+
+use rand::RngExt;
+use stickbreak_samplers::ChainRng;
+
+use super::prior::log_length;
+use super::{Factors, Side, WeightPrior, Weighting};
+use crate::linalg::Rows;
+use crate::numeric::{chi_squared, gamma, log_add, metropolis, normal, slice};
+
+pub(super) fn update(factors: &mut Factors, prior: &WeightPrior, rng: &mut ChainRng) {
+    let mut density = prior.log_density(factors);
+    for component in 0..factors.len() {
+        let free = factors.free.contains(&component);
+        if free && !matches!(prior.weighting, Weighting::ScaledStick { .. }) {
+            trade_lengths(factors, component, rng);
+            if prior.weighting == Weighting::Stick {
+                trade_weight(factors, prior, &mut density, component, rng);
+            }
+        } else if prior.is_learned(factors, component) {
+            redraw_lengths(factors, prior, &mut density, component, rng);
+        }
+    }
+    if prior.weighting != Weighting::Equal {
+        swap_labels(factors, rng);
+        let pieces = &factors.log_weights[factors.free.clone()];
+        let log_remainder = pieces[pieces.len() - 1] - log_length(pieces);
+        factors.concentration = gamma(pieces.len() as f64, rng) / (1.0 - log_remainder);
+    }
+}
+
+/// Draws the lengths of a component's unknown vectors from their prior, and lets the weight make up the difference.
+fn redraw_lengths(factors: &mut Factors, prior: &WeightPrior, density: &mut f64, component: usize, rng: &mut ChainRng) {
+    let ratios = Side::BOTH.map(|side| match factors.latent(side).contains(&component) {
+        true => (chi_squared(factors.lines[side], rng) / factors.squared_norm(side, component)).sqrt(),
+        false => 1.0,
+    });
+    let old = factors.log_weights[component];
+    factors.log_weights[component] -= (ratios[0] * ratios[1]).ln();
+    let proposed = prior.log_density(factors);
+    if metropolis(proposed - *density, rng) {
+        *density = proposed;
+        Side::BOTH.into_iter().zip(ratios).for_each(|(side, ratio)| factors.scale(side, component, ratio));
+    } else {
+        factors.log_weights[component] = old;
+    }
+}
+
+/// Lengthens one of a component's vectors and shortens the other.
+fn trade_lengths(factors: &mut Factors, component: usize, rng: &mut ChainRng) {
+    let [rows, columns] = Side::BOTH.map(|side| factors.squared_norm(side, component));
+    let gain =
+        |step| factors.scaling_gain(Side::Rows, rows, step) + factors.scaling_gain(Side::Columns, columns, -step);
+    let width = 3.0 / ((factors.lines[Side::Rows] + factors.lines[Side::Columns]) as f64).sqrt();
+    let factor = slice(0.0, width, gain, rng).exp();
+    factors.scale(Side::Rows, component, factor);
+    factors.scale(Side::Columns, component, 1.0 / factor);
+}
+
+/// Moves weight between two pieces of a stick of fixed length, and lets their shorter vectors make up the difference.
+fn trade_weight(factors: &mut Factors, prior: &WeightPrior, density: &mut f64, component: usize, rng: &mut ChainRng) {
+    let partner = rng.random_range(factors.free.clone());
+    if partner == component {
+        return;
+    }
+    let (side, pair) = (factors.long_side().other(), [component, partner]);
+    let old = pair.map(|piece| factors.log_weights[piece]);
+    let step = 2.0 * normal(rng) / (factors.lines[side] as f64).sqrt();
+    let excess = log_add(old[0] + step, old[1]) - log_add(old[0], old[1]);
+    let changes = [step - excess, -excess];
+    let mut gain = 0.0;
+    for (piece, change) in pair.into_iter().zip(changes) {
+        factors.log_weights[piece] += change;
+        gain += factors.scaling_gain(side, factors.squared_norm(side, piece), -change);
+    }
+    let proposed = prior.log_density(factors);
+    if metropolis(proposed - *density + gain, rng) {
+        *density = proposed;
+        pair.into_iter().zip(changes).for_each(|(piece, change)| factors.scale(side, piece, (-change).exp()));
+    } else {
+        pair.into_iter().zip(old).for_each(|(piece, old)| factors.log_weights[piece] = old);
+    }
+}
+
+/// Offers each pair of neighbours a change of places, from the end of the stick to its start.
+fn swap_labels(factors: &mut Factors, rng: &mut ChainRng) {
+    let mut log_tail = None;
+    for later in (factors.free.start + 1..factors.free.end).rev() {
+        let (first, second) = (factors.log_weights[later - 1], factors.log_weights[later]);
+        let log_ratio = match log_tail {
+            None => (factors.concentration - 1.0) * (first - second),
+            Some(tail) => log_add(second, tail) - log_add(first, tail),
+        };
+        if metropolis(log_ratio, rng) {
+            factors.log_weights.swap(later - 1, later);
+            for vectors in &mut factors.vectors.0 {
+                let lines = vectors.ncols();
+                let (first, second) = vectors.flat_mut()[(later - 1) * lines..][..2 * lines].split_at_mut(lines);
+                first.swap_with_slice(second);
+            }
+        }
+        let settled = factors.log_weights[later];
+        log_tail = Some(log_tail.map_or(settled, |tail| log_add(settled, tail)));
+    }
+}

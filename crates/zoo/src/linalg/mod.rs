@@ -1,0 +1,241 @@
+//! Dense linear algebra on ndarray types. Only this module sees faer.
+
+mod lanes;
+mod metric;
+
+use faer::diag::DiagMut;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::triangular_inverse::invert_lower_triangular;
+use faer::{Accum, MatMut, MatRef, Par};
+use ndarray::{Array2, ArrayView2, Axis};
+use stickbreak_autodiff::kernels::{inline, vectorized};
+
+pub(crate) use lanes::{LaneCholesky, LineMajor, Square};
+pub(crate) use metric::Metric;
+
+/// Row access to the row-major arrays that this crate allocates.
+pub(crate) trait Rows {
+    fn line(&self, index: usize) -> &[f64];
+    fn line_mut(&mut self, index: usize) -> &mut [f64];
+    fn flat(&self) -> &[f64];
+    fn flat_mut(&mut self) -> &mut [f64];
+}
+
+impl Rows for Array2<f64> {
+    #[inline(always)]
+    fn line(&self, index: usize) -> &[f64] {
+        &self.flat()[index * self.ncols()..][..self.ncols()]
+    }
+
+    #[inline(always)]
+    fn line_mut(&mut self, index: usize) -> &mut [f64] {
+        let width = self.ncols();
+        &mut self.flat_mut()[index * width..][..width]
+    }
+
+    #[inline(always)]
+    fn flat(&self) -> &[f64] {
+        self.as_slice().expect("working arrays are row-major")
+    }
+
+    #[inline(always)]
+    fn flat_mut(&mut self) -> &mut [f64] {
+        self.as_slice_mut().expect("working arrays are row-major")
+    }
+}
+
+/// A row-major copy, whatever the layout of the view.
+pub(crate) fn row_major(matrix: ArrayView2<'_, f64>) -> Array2<f64> {
+    let mut copy = Array2::zeros(matrix.dim());
+    copy.assign(&matrix);
+    copy
+}
+
+fn with_view<R>(matrix: ArrayView2<'_, f64>, body: impl FnOnce(MatRef<'_, f64>) -> R) -> R {
+    let (rows, columns) = matrix.dim();
+    if let Some(values) = matrix.reversed_axes().to_slice().filter(|_| !matrix.is_standard_layout()) {
+        return body(MatRef::from_column_major_slice(values, rows, columns));
+    }
+    let standard = matrix.as_standard_layout();
+    body(MatRef::from_row_major_slice(standard.as_slice().expect("just made standard"), rows, columns))
+}
+
+fn view_mut(matrix: &mut Array2<f64>) -> MatMut<'_, f64> {
+    let (rows, columns) = matrix.dim();
+    MatMut::from_row_major_slice_mut(matrix.flat_mut(), rows, columns)
+}
+
+/// Adds `factor` times the product of two matrices to `sum`.
+pub(crate) fn add_product(sum: &mut Array2<f64>, factor: f64, left: ArrayView2<'_, f64>, right: ArrayView2<'_, f64>) {
+    if sum.is_empty() || left.is_empty() {
+        return;
+    }
+    with_view(left, |left| {
+        with_view(right, |right| faer::linalg::matmul::matmul(view_mut(sum), Accum::Add, left, right, factor, Par::Seq))
+    });
+}
+
+pub(crate) fn product(left: ArrayView2<'_, f64>, right: ArrayView2<'_, f64>) -> Array2<f64> {
+    let mut result = Array2::zeros((left.nrows(), right.ncols()));
+    add_product(&mut result, 1.0, left, right);
+    result
+}
+
+/// The inner products of the rows.
+pub(crate) fn gram(rows: ArrayView2<'_, f64>) -> Array2<f64> {
+    /// Below this size, filling one triangle costs more than it saves.
+    const TRIANGULAR_FROM: usize = 32;
+    let size = rows.nrows();
+    if size < TRIANGULAR_FROM || rows.is_empty() {
+        return product(rows, rows.t());
+    }
+    let mut result = Array2::zeros((size, size));
+    with_view(rows, |rows| {
+        let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+        let target = view_mut(&mut result);
+        triangular::matmul(target, lower, Accum::Replace, rows, full, rows.transpose(), full, 1.0, Par::Seq);
+    });
+    let values = result.flat_mut();
+    for row in 1..size {
+        for column in 0..row {
+            values[column * size + row] = values[row * size + column];
+        }
+    }
+    result
+}
+
+/// Multiplies each column by its factor.
+pub(crate) fn scale_columns(mut matrix: Array2<f64>, factors: &[f64]) -> Array2<f64> {
+    vectorized(
+        #[inline(always)]
+        || {
+            for row in matrix.flat_mut().chunks_exact_mut(factors.len().max(1)) {
+                row.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
+            }
+        },
+    );
+    matrix
+}
+
+/// Multiplies each row by its factor.
+pub(crate) fn scale_rows(mut matrix: Array2<f64>, factors: impl IntoIterator<Item = f64>) -> Array2<f64> {
+    for (row, factor) in (0..matrix.nrows()).zip(factors) {
+        matrix.line_mut(row).iter_mut().for_each(|value| *value *= factor);
+    }
+    matrix
+}
+
+/// The sum of squares down each column.
+pub(crate) fn column_squares(matrix: &Array2<f64>) -> Vec<f64> {
+    let mut sums = vec![0.0; matrix.ncols()];
+    vectorized(
+        #[inline(always)]
+        || {
+            for row in matrix.flat().chunks_exact(sums.len().max(1)) {
+                sums.iter_mut().zip(row).for_each(|(sum, value)| *sum = value.mul_add(*value, *sum));
+            }
+        },
+    );
+    sums
+}
+
+pub(crate) fn squared_norm(values: &[f64]) -> f64 {
+    vectorized(
+        #[inline(always)]
+        || inline::dot(values, values),
+    )
+}
+
+/// The upper triangular U with UᵀU equal to the matrix, if that is positive definite.
+pub(crate) fn cholesky(mut matrix: Array2<f64>) -> Option<Array2<f64>> {
+    let size = matrix.nrows();
+    let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default()));
+    let lower = view_mut(&mut matrix).transpose_mut();
+    cholesky_in_place(lower, Default::default(), Par::Seq, MemStack::new(&mut scratch), Default::default()).ok()?;
+    (0..size).for_each(|row| matrix.line_mut(row)[..row].fill(0.0));
+    Some(matrix)
+}
+
+/// The upper triangular T with TTᵀ equal to the inverse of the matrix; NaN if that is not positive definite.
+pub(crate) fn inverse_root(matrix: Array2<f64>) -> Array2<f64> {
+    let shape = matrix.dim();
+    let Some(upper) = cholesky(matrix) else { return Array2::from_elem(shape, f64::NAN) };
+    let mut inverse = Array2::zeros(shape);
+    with_view(upper.view(), |upper| {
+        invert_lower_triangular(view_mut(&mut inverse).transpose_mut(), upper.transpose(), Par::Seq);
+    });
+    inverse
+}
+
+/// The eigenvalues of a positive semi-definite matrix, largest first, and its eigenvectors as rows.
+#[derive(Clone)]
+pub(crate) struct Eigen {
+    pub(crate) values: Vec<f64>,
+    pub(crate) vectors: Array2<f64>,
+}
+
+fn decompose(matrix: ArrayView2<'_, f64>, wanted: ComputeEigenvectors) -> Eigen {
+    let size = matrix.nrows();
+    let with_vectors = wanted == ComputeEigenvectors::Yes;
+    let mut values = vec![0.0; size];
+    let mut vectors = Array2::zeros((if with_vectors { size } else { 0 }, size));
+    let largest = matrix.diag().fold(0.0, |largest: f64, value| largest.max(*value));
+    if largest < f64::MIN_POSITIVE {
+        vectors.diag_mut().fill(1.0);
+        return Eigen { values, vectors };
+    }
+    // Negated, so that the ascending order of the solver puts the largest first.
+    let scaled = matrix.mapv(|value| -value / largest);
+    let mut scratch = MemBuffer::new(self_adjoint_evd_scratch::<f64>(size, wanted, Par::Seq, Default::default()));
+    let solved = scaled.iter().all(|value| value.is_finite())
+        && with_view(scaled.view(), |scaled| {
+            let target = with_vectors.then(|| view_mut(&mut vectors).transpose_mut());
+            let (values, stack) = (DiagMut::from_slice_mut(&mut values), MemStack::new(&mut scratch));
+            self_adjoint_evd(scaled.transpose(), values, target, Par::Seq, stack, Default::default()).is_ok()
+        });
+    values.iter_mut().for_each(|value| *value = if solved { (-*value * largest).max(0.0) } else { f64::NAN });
+    Eigen { values, vectors }
+}
+
+pub(crate) fn eigen(matrix: ArrayView2<'_, f64>) -> Eigen {
+    decompose(matrix, ComputeEigenvectors::Yes)
+}
+
+/// The singular values, largest first. Those under 1e-7 of the largest are rounding error.
+pub(crate) fn singular_values(matrix: ArrayView2<'_, f64>) -> Vec<f64> {
+    let inner = gram(if matrix.nrows() <= matrix.ncols() { matrix } else { matrix.t() });
+    decompose(inner.view(), ComputeEigenvectors::No).values.into_iter().map(f64::sqrt).collect()
+}
+
+/// The right singular vectors as rows, each times its singular value, largest first.
+pub(crate) fn principal_axes(matrix: ArrayView2<'_, f64>) -> Array2<f64> {
+    product(eigen(gram(matrix).view()).vectors.view(), matrix)
+}
+
+/// A square F with FᵀF equal to a positive semi-definite matrix, accurate whatever the units of its columns.
+pub(crate) fn root(matrix: &Array2<f64>) -> Array2<f64> {
+    cholesky(matrix.clone()).unwrap_or_else(|| {
+        let units: Vec<f64> = matrix.diag().iter().map(|value| value.sqrt()).collect();
+        let inverses: Vec<f64> = units.iter().map(|&unit| if unit > 0.0 { 1.0 / unit } else { 0.0 }).collect();
+        let balanced = scale_rows(scale_columns(matrix.clone(), &inverses), inverses.iter().copied());
+        let Eigen { values, vectors } = eigen(balanced.view());
+        scale_columns(scale_rows(vectors, values.into_iter().map(f64::sqrt)), &units)
+    })
+}
+
+/// Rows that span the same space and are orthonormal. Directions of no length become zero.
+pub(crate) fn orthonormal(rows: ArrayView2<'_, f64>) -> Array2<f64> {
+    let Eigen { values, vectors } = eigen(gram(rows).view());
+    let floor = values.first().map_or(0.0, |largest| largest * 1e-14);
+    let inverses = values.iter().map(|&value| if value > floor { value.sqrt().recip() } else { 0.0 });
+    product(scale_rows(vectors, inverses).view(), rows)
+}
+
+/// The matrix with the mean of each row taken off it, and those means.
+pub(crate) fn centre_rows(matrix: Array2<f64>) -> (Array2<f64>, Vec<f64>) {
+    let means = matrix.sum_axis(Axis(1)) / matrix.ncols() as f64;
+    (matrix - means.view().insert_axis(Axis(1)), means.to_vec())
+}

@@ -1,0 +1,299 @@
+//! The Gaussian likelihood's part of a Gibbs sweep.
+//!
+//! The stored rows are, in order: the complete ones or their reduction; if reduced, one zero row for each unknown,
+//! to carry the unknowns of all the rows that the reduction made zero; and the rows with gaps.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::{Array2, ArrayView2, Axis, s};
+use stickbreak_autodiff::kernels::{dot, vectorized};
+use stickbreak_samplers::{ChainRng, Phase};
+
+use super::collapsed::Collapsed;
+use super::complete::Complete;
+use super::noise::Noise;
+use super::refill::Refill;
+use super::rows::{RowPosterior, add_information, relaxed_step};
+use super::table::Table;
+use crate::engine::{Record, Snapshot};
+use crate::gibbs::{Expansion, Factors, Likelihood, Side};
+use crate::linalg::{
+    LaneCholesky, LineMajor, Metric, Rows, add_product, column_squares, eigen, gram, product, row_major, scale_columns,
+};
+use crate::numeric::{chi_squared, normal, tune};
+
+/// Lines whose precision matrices are held at one time.
+const LINES_AT_ONCE: usize = 256;
+
+fn in_blocks(lines: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..lines).step_by(LINES_AT_ONCE).map(move |start| start..lines.min(start + LINES_AT_ONCE))
+}
+
+#[derive(Clone)]
+pub(crate) struct Gaussian {
+    pub(super) table: Arc<Table>,
+    pub(super) noise: Noise,
+    /// The log likelihood with the rows' unknowns integrated out, as of their last update.
+    pub(super) log_marginal: f64,
+    /// If the gaps are drawn, how, and the table as it is now filled.
+    refill: Option<(Arc<Refill>, Complete)>,
+    collapsed: Collapsed,
+    sweeps: usize,
+}
+
+/// The data less the signal.
+struct Residuals {
+    dense: Array2<f64>,
+    /// Laid out like the table's partial rows.
+    sparse: Vec<f64>,
+}
+
+impl Gaussian {
+    pub(super) fn new(table: Arc<Table>, noise: Noise, components: usize) -> Self {
+        let refill = Refill::new(&table, components).filter(|_| tune("refill", 1.0) > 0.0).map(|refill| {
+            let (rng, width) = (&mut stickbreak_samplers::chain_rng(0, 0), table.columns());
+            let (filled, _) = refill.draw(&vec![0.0; width], &(Array2::eye(width) / table.mean_square), rng);
+            (Arc::new(refill), filled)
+        });
+        Self { table, noise, log_marginal: f64::NAN, refill, collapsed: Collapsed::new(), sweeps: 0 }
+    }
+
+    fn complete(&self) -> &Complete {
+        self.refill.as_ref().map_or(&self.table.complete, |(_, filled)| filled)
+    }
+
+    fn partial_rows(&self) -> usize {
+        if self.refill.is_some() { 0 } else { self.table.partial.len() }
+    }
+
+    /// A column of ones, as the stored rows hold it when each has this many unknowns.
+    pub(super) fn ones(&self, unknowns: usize) -> Vec<f64> {
+        let complete = self.complete();
+        let zeros = std::iter::repeat_n(0.0, if complete.is_reduced() { unknowns } else { 0 });
+        complete.ones.iter().copied().chain(zeros).chain(std::iter::repeat_n(1.0, self.partial_rows())).collect()
+    }
+
+    /// Splits vectors over the stored rows into their dense part and their part for the rows with gaps.
+    fn split<'a>(&self, vectors: ArrayView2<'a, f64>) -> (ArrayView2<'a, f64>, ArrayView2<'a, f64>) {
+        vectors.split_at(Axis(1), vectors.ncols() - self.partial_rows())
+    }
+
+    /// Calls `visit` with the row, the column and the entry of `values` of each cell of the rows with gaps.
+    #[inline(always)]
+    fn for_each_cell(&self, values: &[f64], mut visit: impl FnMut(usize, usize, f64)) {
+        vectorized(
+            #[inline(always)]
+            || {
+                for row in 0..self.partial_rows() {
+                    for (column, value) in self.table.partial.row_of(values, row) {
+                        visit(row, column, value);
+                    }
+                }
+            },
+        );
+    }
+
+    fn residuals(&self, factors: &Factors) -> Residuals {
+        let (values, columns) = (&self.complete().values, factors.weighted(Side::Columns, 0..factors.len()));
+        let (dense_rows, sparse_rows) = self.split(factors.vectors[Side::Rows].view());
+        let mut dense = Array2::zeros((dense_rows.ncols(), values.ncols()));
+        dense.flat_mut()[..values.len()].copy_from_slice(values.flat());
+        add_product(&mut dense, -1.0, dense_rows.t(), columns.view());
+        let mut sparse = Vec::new();
+        if self.partial_rows() > 0 {
+            let (rows, columns) = (LineMajor::new(sparse_rows), LineMajor::new(columns.view()));
+            sparse.reserve(self.table.partial.len_of_cells());
+            self.for_each_cell(
+                &self.table.partial.values,
+                #[inline(always)]
+                |row, column, value| sparse.push(value - rows.dot(row, &columns, column)),
+            );
+        }
+        Residuals { dense, sparse }
+    }
+
+    /// Each column's sum of squared residuals.
+    fn squares(&self, residuals: &Residuals) -> Vec<f64> {
+        let mut squares = column_squares(&residuals.dense);
+        self.for_each_cell(&residuals.sparse, |_, column, residual| squares[column] += residual * residual);
+        squares
+    }
+
+    /// For each line of `side`, the sums over its cells of `dense` and `sparse` times each of `vectors`, which run
+    /// along the other side. Without `dense` and `sparse`, the cells count as ones.
+    fn contract(
+        &self,
+        side: Side,
+        vectors: ArrayView2<'_, f64>,
+        cells: Option<&Residuals>,
+        stored_rows: usize,
+    ) -> Array2<f64> {
+        let dense_rows = stored_rows - self.partial_rows();
+        let (dense, sparse) = if side == Side::Columns { self.split(vectors) } else { (vectors, vectors) };
+        let lines = if side == Side::Columns { self.table.columns() } else { dense_rows };
+        let sums = match cells {
+            Some(cells) => product(dense, if side == Side::Columns { cells.dense.view() } else { cells.dense.t() }),
+            None => Array2::zeros((vectors.nrows(), lines)) + dense.sum_axis(Axis(1)).insert_axis(Axis(1)),
+        };
+        if self.partial_rows() == 0 {
+            return sums;
+        }
+        let lines = if side == Side::Columns { lines } else { self.partial_rows() };
+        let (sparse, mut extra) = (LineMajor::new(sparse), LineMajor::zeros(vectors.nrows(), lines));
+        self.for_each_cell(
+            cells.map_or(&self.table.partial.values, |cells| &cells.sparse),
+            #[inline(always)]
+            |row, column, value| {
+                let (line, across) = if side == Side::Columns { (column, row) } else { (row, column) };
+                extra.add(line, if cells.is_some() { value } else { 1.0 }, &sparse, across);
+            },
+        );
+        let extra = extra.to_array(lines);
+        match side {
+            Side::Columns => sums + extra,
+            Side::Rows => row_major(ndarray::concatenate![Axis(1), sums, extra].view()),
+        }
+    }
+
+    /// Draws the loadings and the means, over-relaxed by `relaxation`, after the noise if `with_noise`.
+    pub(super) fn draw_columns(
+        &mut self,
+        factors: &mut Factors,
+        with_noise: bool,
+        relaxation: f64,
+        rng: &mut ChainRng,
+    ) {
+        let residuals = self.residuals(factors);
+        if with_noise {
+            let counts = self.counts();
+            self.noise.update(&self.squares(&residuals), &counts, rng);
+        }
+        let (design, latent, precisions) =
+            (factors.design(Side::Columns), factors.latent(Side::Columns), self.noise.precisions());
+        let pull = self.contract(Side::Columns, design.view(), Some(&residuals), design.ncols());
+        let gradient = scale_columns(pull, &precisions) - factors.part(Side::Columns, latent.clone());
+        let mut step = |metric: Metric<'_>, columns: Range<usize>| {
+            let mut steps = metric.whiten(row_major(gradient.slice(s![.., columns.clone()])));
+            relaxed_step(&mut steps, relaxation, rng);
+            let mut vectors = factors.vectors[Side::Columns].slice_mut(s![latent.clone(), columns]);
+            vectors += &metric.colour(steps);
+        };
+        let (dense, sparse) = self.split(design.view());
+        let information = gram(dense);
+        if self.partial_rows() == 0 {
+            return step(Metric::separable(&eigen(information.view()), &precisions), 0..precisions.len());
+        }
+        let (all, sparse) = (gram(sparse), LineMajor::new(sparse));
+        for columns in in_blocks(precisions.len()) {
+            let factors = LaneCholesky::new(
+                latent.len(),
+                columns.len(),
+                #[inline(always)]
+                |line, square| {
+                    let column = columns.start + line;
+                    square.add_matrix(precisions[column], &information);
+                    add_information(square, precisions[column], column, &self.table.by_column, &sparse, &all);
+                },
+            );
+            step(Metric::PerLine(factors), columns);
+        }
+    }
+
+    /// The number of values in each column, drawn ones included.
+    fn counts(&self) -> Vec<f64> {
+        if self.refill.is_some() {
+            vec![self.table.rows() as f64; self.table.columns()]
+        } else {
+            self.table.counts.clone()
+        }
+    }
+
+    /// Draws the gaps, if they are drawn, and then the rows' unknowns.
+    pub(super) fn draw_rows(&mut self, factors: &mut Factors, relaxation: f64, rng: &mut ChainRng) {
+        let (offset, latent) = (factors.offset(Side::Rows), factors.latent(Side::Rows));
+        let posterior = RowPosterior::new(factors.design(Side::Rows), offset.clone(), &self.noise.variances);
+        let (mut log_marginal, mut relaxation) = (0.0, relaxation);
+        if let Some((refill, filled)) = &mut self.refill {
+            let log_density;
+            (*filled, log_density) = refill.draw(&offset, &posterior.row_precision(), rng);
+            (log_marginal, relaxation) = (-log_density, 0.0);
+        }
+        let (complete, mut unknowns) = (self.complete(), factors.vectors[Side::Rows].slice_mut(s![latent.clone(), ..]));
+        let (stored, first_partial) = (complete.values.nrows(), unknowns.ncols() - self.partial_rows());
+        if complete.count > 0 {
+            let conditional = posterior.given_complete(complete.values.view(), &complete.ones, complete.count);
+            log_marginal += conditional.log_marginal;
+            if complete.is_reduced() {
+                let rest = conditional.metric.colour(bartlett(latent.len(), complete.count - stored, rng));
+                unknowns.slice_mut(s![.., stored..first_partial]).assign(&rest);
+            }
+            let mut own = unknowns.slice_mut(s![.., ..stored]);
+            let next = conditional.over_relax(own.view(), relaxation, rng);
+            own.assign(&next);
+        }
+        for rows in in_blocks(self.partial_rows()) {
+            let mut own = unknowns.slice_mut(s![.., first_partial + rows.start..first_partial + rows.end]);
+            let conditional = posterior.given_partial(&self.table.partial, &self.table.by_row, rows);
+            log_marginal += conditional.log_marginal;
+            let next = conditional.over_relax(own.view(), relaxation, rng);
+            own.assign(&next);
+        }
+        self.log_marginal = log_marginal;
+    }
+}
+
+/// A square matrix whose rows have the inner products of `size` standard normal vectors of length `length`.
+fn bartlett(size: usize, length: usize, rng: &mut ChainRng) -> Array2<f64> {
+    let mut factor = Array2::zeros((size, size));
+    for row in 0..size {
+        factor.line_mut(row)[..row].fill_with(|| normal(rng));
+        factor[[row, row]] = chi_squared(length - row, rng).sqrt();
+    }
+    factor
+}
+
+impl Likelihood for Gaussian {
+    fn update_columns(&mut self, factors: &mut Factors, _: Phase, rng: &mut ChainRng) {
+        self.draw_columns(factors, true, tune("relax", 0.5), rng);
+    }
+
+    fn update_rows(&mut self, factors: &mut Factors, phase: Phase, rng: &mut ChainRng) -> f64 {
+        self.sweeps += 1;
+        let complete = self.refill.as_ref().map_or(&self.table.complete, |(_, filled)| filled);
+        let collapse = complete.is_reduced()
+            && self.partial_rows() == 0
+            && self.sweeps.is_multiple_of(tune("every", 4.0) as usize);
+        if collapse {
+            self.collapsed.update(complete, factors, &mut self.noise, phase, rng);
+        }
+        self.draw_rows(factors, if collapse { 0.0 } else { tune("relax", 0.5) }, rng);
+        self.log_marginal
+    }
+
+    fn log_likelihood(&self, factors: &Factors) -> f64 {
+        -0.5 * dot(&self.squares(&self.residuals(factors)), &self.noise.precisions())
+    }
+
+    fn expand(&self, factors: &Factors, side: Side, directions: &Array2<f64>) -> Expansion {
+        let (precisions, stored) = (self.noise.precisions(), factors.vectors[Side::Rows].ncols());
+        let sum = |vectors: Array2<f64>, cells| match side {
+            Side::Rows => self.contract(side, scale_columns(vectors, &precisions).view(), cells, stored),
+            Side::Columns => scale_columns(self.contract(side, vectors.view(), cells, stored), &precisions),
+        };
+        let residuals = self.residuals(factors);
+        Expansion { gradient: sum(directions.clone(), Some(&residuals)), curvature: sum(directions * directions, None) }
+    }
+
+    fn information(&self) -> f64 {
+        dot(&self.table.counts, &self.noise.precisions())
+    }
+
+    fn record(&self, factors: &Factors) -> Record {
+        super::quantities::record(self, factors)
+    }
+
+    fn snapshot(&self, factors: &Factors) -> Snapshot {
+        super::quantities::snapshot(self, factors)
+    }
+}

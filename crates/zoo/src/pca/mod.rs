@@ -1,0 +1,184 @@
+//! Bayesian PCA.
+//!
+//! Each row has standard normal scores z, and its value in column d is μ_d + Σₖ wₖ zₖ b_dk plus noise of sd σ_d, with
+//! standard normal b. In the basic model every weight w is 1, μ is 0, and one σ has a half-Cauchy prior. In the
+//! adaptive model the columns are standardised, the weights are the pieces of a stick of learned length, and the
+//! σ_d are pooled on the original scale.
+
+mod collapsed;
+mod columns;
+mod complete;
+mod data;
+mod dependence;
+mod gaussian;
+mod marginal;
+mod noise;
+mod quantities;
+mod refill;
+mod repeats;
+mod rows;
+mod sparse;
+mod table;
+
+use std::sync::Arc;
+
+use ndarray::{ArrayView1, ArrayView2, s};
+use stickbreak_samplers::ChainRng;
+
+pub(crate) use columns::Columns;
+pub use data::RealData;
+pub(crate) use data::check_finite;
+use gaussian::Gaussian;
+use noise::{Noise, Pooling};
+pub(crate) use rows::RowPosterior;
+pub(crate) use sparse::SparseRows;
+use table::{Preparation, Table};
+
+use crate::engine::{self, Description, Model, Truncation};
+use crate::gibbs::{Factors, Side, Sides, State, WeightPrior, Weighting};
+use crate::numeric::normals;
+use crate::predict::Family;
+use crate::{Error, Estimator, Fit, Question, Settings, Variant};
+
+/// The sd along a direction that the data lack. Standardised columns have 1, so this is as good as flat.
+const LOST_SD: f64 = 30.0;
+/// Alternating draws from a random start, which act as subspace iteration.
+const START_SWEEPS: usize = 16;
+
+/// Bayesian PCA of real values, with gaps allowed.
+pub type BayesianPca = Estimator<PcaOptions>;
+
+/// The settings that only PCA has.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct PcaOptions {
+    /// Exactly this many components. The basic model needs it.
+    pub dimensions: Option<usize>,
+    /// Whether the adaptive model standardises columns, sets some aside and looks for dependences.
+    pub standardise: bool,
+}
+
+impl Default for PcaOptions {
+    fn default() -> Self {
+        Self { dimensions: None, standardise: true }
+    }
+}
+
+impl BayesianPca {
+    /// Sets [`PcaOptions::dimensions`].
+    pub fn dimensions(mut self, dimensions: usize) -> Self {
+        self.options.dimensions = Some(dimensions);
+        self
+    }
+
+    /// Sets [`PcaOptions::standardise`].
+    pub fn standardise(mut self, standardise: bool) -> Self {
+        self.options.standardise = standardise;
+        self
+    }
+
+    /// Fits a table of rows x columns, with NaN in its gaps.
+    pub fn fit(&self, table: ArrayView2<'_, f64>) -> Result<Fit, Error> {
+        let mut data = RealData::new(table.ncols())?;
+        data.push(table)?;
+        self.fit_data(&data)
+    }
+
+    /// Fits data that were streamed, or given cell by cell.
+    pub fn fit_data(&self, data: &RealData) -> Result<Fit, Error> {
+        engine::fit(&Pca::new(data, &self.settings, &self.options)?, &self.settings)
+    }
+}
+
+/// The model joined to its data.
+struct Pca<'a> {
+    table: Arc<Table>,
+    settings: &'a Settings,
+    description: Description,
+}
+
+impl<'a> Pca<'a> {
+    fn new(data: &RealData, settings: &'a Settings, options: &PcaOptions) -> Result<Self, Error> {
+        settings.validate()?;
+        let (adaptive, mut notes) = (settings.variant == Variant::Adaptive, Vec::new());
+        let preparation =
+            if adaptive && options.standardise { Preparation::Standardised } else { Preparation::AsGiven };
+        let (table, observed_mean) = Table::new(data, preparation, &mut notes)?;
+        let most = table.rows().min(table.rank());
+        let truncation = match (options.dimensions, settings.max_dimensions) {
+            (Some(_), Some(_)) => return Err(Error::Setting("give --dimensions or --max-dimensions, not both".into())),
+            (Some(dimensions), None) if (1..=most).contains(&dimensions) => Truncation::Exactly(dimensions),
+            (Some(dimensions), None) => {
+                return Err(Error::Setting(format!("these data allow 1 to {most} dimensions, not {dimensions}")));
+            }
+            (None, _) if adaptive => Truncation::adaptive(settings, most - 1, &mut notes),
+            (None, _) => {
+                return Err(Error::Setting("basic PCA needs its number of components: give --dimensions".into()));
+            }
+        };
+        let description = Description {
+            question: Question::Variation,
+            shape: data.shape(),
+            truncation,
+            reported: options.dimensions,
+            threshold: quantities::threshold(&table),
+            cells: table.complete.values.len() + table.partial.len_of_cells(),
+            lines: table.complete.values.nrows() + table.partial.len() + table.columns(),
+            family: Family::Real(table.map.clone()),
+            sample: data.sample(),
+            sample_exposure: None,
+            observed_mean,
+            notes,
+        };
+        Ok(Self { table: Arc::new(table), settings, description })
+    }
+
+    /// A state of the right shape, with random vectors and all of the data's variance taken for noise.
+    fn blank(&self, components: usize, rng: &mut ChainRng) -> State<Gaussian> {
+        let (table, priors) = (&self.table, self.settings.priors);
+        let adaptive = self.settings.variant == Variant::Adaptive;
+        let units: Vec<f64> = table.map.originals().into_iter().map(|column| table.map.columns[column].unit).collect();
+        let pooling = adaptive.then(|| Pooling::new(&units, 0.0, table.mean_square.ln()));
+        let noise = Noise { variances: vec![table.mean_square; table.columns()], pooling, priors };
+        let likelihood = Gaussian::new(table.clone(), noise, components);
+
+        let (lost, means) = (table.lost_directions(), usize::from(adaptive));
+        let (free, ones) = (means..means + components, likelihood.ones(components + lost.nrows()));
+        let log_weight = if adaptive { 0.5 * (table.mean_square / components as f64).ln() } else { 0.0 };
+        let runs = [(priors.intercept_sd.ln(), means), (log_weight, components), (LOST_SD.ln(), lost.nrows())];
+        let log_weights: Vec<f64> =
+            runs.into_iter().flat_map(|(value, count)| std::iter::repeat_n(value, count)).collect();
+        let mut vectors = Sides([ones.len(), table.columns()].map(|lines| normals((log_weights.len(), lines), rng)));
+        vectors[Side::Rows].slice_mut(s![..means, ..]).assign(&ArrayView1::from(&ones));
+        vectors[Side::Columns].slice_mut(s![..means, ..]).fill(0.0);
+        vectors[Side::Columns].slice_mut(s![free.end.., ..]).assign(&lost);
+        let factors =
+            Factors { vectors, lines: Sides([table.rows(), table.columns()]), log_weights, free, concentration: 1.0 };
+        let weighting = if adaptive { Weighting::scaled_stick(&priors) } else { Weighting::Equal };
+        State { factors, prior: WeightPrior { weighting, effect_scale: None }, likelihood }
+    }
+}
+
+impl Model for Pca<'_> {
+    type Likelihood = Gaussian;
+
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn start(&self, components: usize, rng: &mut ChainRng) -> Result<State<Gaussian>, Error> {
+        let mut state = self.blank(components, rng);
+        let State { factors, likelihood, prior } = &mut state;
+        for sweep in 0..START_SWEEPS {
+            self.settings.control.check()?;
+            likelihood.draw_rows(factors, 0.0, rng);
+            // The noise waits for the loadings, or the columns that they happen to reach first would keep them.
+            likelihood.draw_columns(factors, sweep >= START_SWEEPS / 4, 0.0, rng);
+        }
+        if prior.weighting != Weighting::Equal {
+            factors.balance(components);
+        }
+        likelihood.draw_rows(factors, 0.0, rng);
+        Ok(state)
+    }
+}

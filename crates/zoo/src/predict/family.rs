@@ -1,0 +1,173 @@
+//! What one posterior draw says about a row, and how real values and counts differ in that.
+
+use ndarray::{Array2, ArrayView2};
+use serde::{Deserialize, Serialize};
+use stickbreak_autodiff::kernels::exp_in_place;
+use stickbreak_samplers::ChainRng;
+
+use super::NewRows;
+use crate::Error;
+use crate::factorization::{RowTracker, check_counts, draw_count};
+use crate::linalg::{Rows, add_product, row_major};
+use crate::numeric::normal;
+use crate::pca::{Columns, RowPosterior, SparseRows, check_finite};
+
+/// A row's linear predictor is `offset` plus `design`ᵀ times standard normal unknowns.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct RowModel {
+    pub(crate) design: Array2<f64>,
+    pub(crate) offset: Vec<f64>,
+    /// Each column's variance for real values; the one dispersion for counts.
+    pub(crate) noise: Vec<f64>,
+    /// The canonical scores are `scoring` times the leading unknowns less `centre`.
+    pub(crate) scoring: Array2<f64>,
+    pub(crate) centre: Vec<f64>,
+}
+
+impl RowModel {
+    pub(crate) fn size(&self) -> usize {
+        self.design.len() + self.offset.len() + self.noise.len()
+    }
+
+    /// Rows x columns, from unknowns x rows.
+    pub(crate) fn linear(&self, unknowns: &Array2<f64>) -> Array2<f64> {
+        linear_predictor(&self.design, &self.offset, unknowns)
+    }
+}
+
+pub(crate) fn linear_predictor(design: &Array2<f64>, offset: &[f64], unknowns: &Array2<f64>) -> Array2<f64> {
+    let shape = (unknowns.ncols(), offset.len());
+    let mut linear = Array2::from_shape_vec(shape, offset.repeat(shape.0)).expect("one offset per cell");
+    add_product(&mut linear, 1.0, unknowns.t(), design.view());
+    linear
+}
+
+/// The unknowns of some rows under one draw, as unknowns x rows.
+pub(super) struct Unknowns {
+    pub(super) draw: Array2<f64>,
+    /// Their conditional mean, where it has a closed form.
+    pub(super) mean: Option<Array2<f64>>,
+}
+
+impl Unknowns {
+    /// What to average for a posterior mean.
+    pub(super) fn typical(&self) -> &Array2<f64> {
+        self.mean.as_ref().unwrap_or(&self.draw)
+    }
+}
+
+/// The distribution of a cell, and the scale on which the model sees the data.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum Family {
+    Real(Columns),
+    Counts { with_exposure: bool },
+}
+
+/// Some rows on the model's scale.
+pub(super) struct Block {
+    pub(super) values: Array2<f64>,
+    pub(super) exposure: Option<Array2<f64>>,
+}
+
+impl Family {
+    /// The size of one model unit in each of the data's columns.
+    pub(crate) fn units(&self, columns: usize) -> Vec<f64> {
+        match self {
+            Self::Real(map) => map.columns.iter().map(|column| column.unit.abs()).collect(),
+            Self::Counts { .. } => vec![1.0; columns],
+        }
+    }
+
+    /// Directions on the model's scale, one to a row, in the data's columns and units.
+    pub(crate) fn loadings(&self, axes: &Array2<f64>) -> Array2<f64> {
+        match self {
+            Self::Real(map) => map.loadings(axes),
+            Self::Counts { .. } => axes.clone(),
+        }
+    }
+
+    /// Rows on the model's scale, in the data's columns and units.
+    pub(super) fn restore(&self, rows: Array2<f64>) -> Array2<f64> {
+        match self {
+            Self::Real(map) => map.restore(&rows),
+            Self::Counts { .. } => rows,
+        }
+    }
+
+    pub(super) fn check_rows(&self, rows: NewRows<'_>) -> Result<(), Error> {
+        let with_exposure = match self {
+            Self::Real(_) => check_finite(rows.values, 0).map(|()| false)?,
+            Self::Counts { with_exposure } => check_counts(rows.values, rows.exposure, 0).map(|()| *with_exposure)?,
+        };
+        match (with_exposure, rows.exposure.is_some()) {
+            (true, false) => Err(Error::Setting("the fit was made with an exposure, so these rows need theirs".into())),
+            (false, true) => {
+                Err(Error::Setting("the fit was made without an exposure, so these rows take none".into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn block(&self, values: ArrayView2<'_, f64>, exposure: Option<Array2<f64>>) -> Block {
+        match self {
+            Self::Real(map) => Block { values: map.standardise(values), exposure },
+            Self::Counts { .. } => Block { values: row_major(values), exposure },
+        }
+    }
+
+    /// Calls `visit` with each model and the unknowns of the rows under it, given the cells that they have.
+    pub(super) fn condition<'a>(
+        &self,
+        block: &Block,
+        models: impl Iterator<Item = &'a RowModel>,
+        rng: &mut ChainRng,
+        mut visit: impl FnMut(&RowModel, Unknowns, &mut ChainRng),
+    ) {
+        let rows = block.values.nrows();
+        if let Self::Counts { .. } = self {
+            let mut tracker =
+                RowTracker::new(block.values.view(), block.exposure.as_ref().map(|exposure| exposure.view()));
+            return models.for_each(|model| visit(model, Unknowns { draw: tracker.draw(model, rng), mean: None }, rng));
+        }
+        let mut sparse = SparseRows::new(block.values.ncols());
+        (0..rows).for_each(|row| sparse.push_dense(block.values.line(row).iter().copied()));
+        let (complete, ones) = (sparse.len_of_cells() == block.values.len(), vec![1.0; rows]);
+        let lists = sparse.shorter_lists();
+        for model in models {
+            let posterior = RowPosterior::new(model.design.clone(), model.offset.clone(), &model.noise);
+            let conditional = match complete {
+                true => posterior.given_complete(block.values.view(), &ones, rows),
+                false => posterior.given_partial(&sparse, &lists, 0..rows),
+            };
+            visit(model, Unknowns { draw: conditional.draw(rng), mean: Some(conditional.mean()) }, rng);
+        }
+    }
+
+    /// The mean of each cell, as rows x columns on the model's scale.
+    pub(super) fn expected(
+        &self,
+        model: &RowModel,
+        unknowns: &Array2<f64>,
+        exposure: Option<&Array2<f64>>,
+    ) -> Array2<f64> {
+        let mut expected = model.linear(unknowns);
+        if let Self::Counts { .. } = self {
+            exp_in_place(expected.flat_mut());
+        }
+        exposure.into_iter().fold(expected, |expected, exposure| expected * exposure)
+    }
+
+    pub(super) fn variance(&self, model: &RowModel, column: usize, expected: f64) -> f64 {
+        match self {
+            Self::Real(_) => model.noise[column],
+            Self::Counts { .. } => expected * (1.0 + model.noise[0] * expected),
+        }
+    }
+
+    pub(super) fn draw_cell(&self, model: &RowModel, column: usize, expected: f64, rng: &mut ChainRng) -> f64 {
+        match self {
+            Self::Real(_) => expected + model.noise[column].sqrt() * normal(rng),
+            Self::Counts { .. } => draw_count(expected, model.noise[0], rng),
+        }
+    }
+}
