@@ -1,3 +1,4 @@
 //! Inputs shared by the criterion benchmarks.
 
 pub mod posteriordb;
+pub mod user_models;

@@ -9,8 +9,10 @@ use stickbreak_distributions::*;
 const ORDINARY: f64 = 1e-13;
 const EXTREME: f64 = 1e-9;
 
-/// A derivative may be a tiny difference of far larger terms, so it is also allowed this absolute error, divided by its
-/// input where that exceeds 1. It is the error that a sampler on the log scale would see.
+/// A derivative may be a tiny difference of far larger terms, so it has two more allowances. One is the change that
+/// rounding each input by this relative amount would cause.
+const INPUT_ROUNDING: f64 = 4.0 * f64::EPSILON;
+/// The other is this absolute error, divided by the input where that exceeds 1, as a sampler on the log scale sees it.
 const DERIVATIVE_FLOOR: f64 = 1e-12;
 
 const COPIES: usize = 19;
@@ -63,7 +65,7 @@ fn every_row_matches() {
                 let slack = match index {
                     0 if is_ordinary => ORDINARY,
                     0 => 0.0,
-                    _ => DERIVATIVE_FLOOR / point[index - 1].abs().max(1.0),
+                    _ => sensitivity(name, point, index) + DERIVATIVE_FLOOR / point[index - 1].abs().max(1.0),
                 };
                 let error = (found[index] - expected).abs();
                 if !(found[index] == expected || error <= tolerance * expected.abs() + slack) {
@@ -75,6 +77,19 @@ fn every_row_matches() {
     }
     assert_eq!(rows, 251);
     assert!(misses.is_empty(), "{}", misses.join("\n"));
+}
+
+/// How much [`INPUT_ROUNDING`] moves a result.
+fn sensitivity(name: &str, point: [f64; 4], index: usize) -> f64 {
+    // A step far above rounding level, scaled back, so that the code's own noise cannot excuse it.
+    const MAGNIFIED: f64 = 1e4;
+    let change = |input: usize| {
+        let mut moved = point;
+        moved[input] *= 1.0 - MAGNIFIED * INPUT_ROUNDING;
+        let (moved, unmoved) = (evaluate(name, moved, 0), evaluate(name, point, 0));
+        if moved[0].is_finite() { (moved[index] - unmoved[index]).abs() / MAGNIFIED } else { 0.0 }
+    };
+    (0..4).map(change).sum()
 }
 
 #[test]
