@@ -21,6 +21,7 @@ fn design(rows: usize, columns: usize) -> Vec<Vec<f64>> {
 pub fn all() -> Vec<(&'static str, Box<dyn Model>)> {
     let regression = |rows, columns| Box::new(LinearRegression { x: design(rows, columns), y: wobble(rows) });
     vec![
+        ("overhead", Box::new(overhead)),
         ("eight_schools", Box::new(EightSchools { y: wobble(8), sigma: vec![1.0; 8] })),
         ("regression_100x5", regression(100, 5)),
         ("regression_5000x24", regression(5000, 24)),
@@ -35,6 +36,12 @@ pub fn all() -> Vec<(&'static str, Box<dyn Model>)> {
         ("hidden_markov_100x2", Box::new(hidden_markov)),
         ("recorded_each_time_200", Box::new(arma_that_reads_a_value)),
     ]
+}
+
+/// A node that does next to nothing, which leaves the cost of the tape itself.
+fn overhead(m: &Scope) {
+    let inputs = [m.params("x", 4, Flat), m.param("scale", Flat.positive())];
+    m.factor("term", m.tape().scalar_function(inputs, |_, _| 0.0));
 }
 
 fn linear_predictor(m: &Scope) -> Var<'_> {

@@ -1,4 +1,4 @@
-use crate::{Error, Shape, Slot, Tape, Var};
+use crate::{Error, Shape, Tape, Var};
 
 /// A scalar function of a vector, with its gradient.
 ///
@@ -8,19 +8,20 @@ use crate::{Error, Shape, Slot, Tape, Var};
 pub struct Function<F> {
     body: F,
     tape: Tape,
-    output: Option<Slot>,
 }
 
 impl<F: Fn(Var) -> Var> Function<F> {
     /// Wraps a closure from the position, as one vector, to a scalar.
     pub fn new(body: F) -> Self {
-        Self { body, tape: Tape::new(), output: None }
+        Self { body, tape: Tape::new() }
     }
 
     /// The value at `position`.
     pub fn value(&mut self, position: &[f64]) -> Result<f64, Error> {
-        let output = self.evaluate(position)?;
-        Ok(self.tape.values(output)[0])
+        if !self.tape.replay(position) {
+            self.record(position)?;
+        }
+        Ok(self.tape.outputs().sum())
     }
 
     /// The value at `position`, with the gradient written to `gradient`.
@@ -29,15 +30,10 @@ impl<F: Fn(Var) -> Var> Function<F> {
             let (left, right) = (position.len().into(), gradient.len().into());
             return Err(Error::Mismatch { operation: "the gradient", left, right });
         }
-        let output = self.evaluate(position)?;
-        self.tape.gradient(output, gradient);
-        Ok(self.tape.values(output)[0])
+        self.value(position).inspect(|_| self.tape.gradient(gradient))
     }
 
-    fn evaluate(&mut self, position: &[f64]) -> Result<Slot, Error> {
-        if let Some(output) = self.output.filter(|_| self.tape.replay(position)) {
-            return Ok(output);
-        }
+    fn record(&mut self, position: &[f64]) -> Result<(), Error> {
         self.tape.clear();
         let result = self.tape.var((self.body)(self.tape.input(position)));
         if result.shape() != Shape::Scalar {
@@ -48,6 +44,6 @@ impl<F: Fn(Var) -> Var> Function<F> {
         }
         let output = result.slot();
         self.tape.finish([output]);
-        Ok(*self.output.insert(output))
+        Ok(())
     }
 }

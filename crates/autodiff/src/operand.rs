@@ -27,6 +27,7 @@ impl Operand for Var<'_> {
     }
 }
 
+#[inline(always)]
 fn copied(tape: &Tape, shape: Shape, numbers: impl Iterator<Item = f64>) -> Var<'_> {
     tape.constant_with(shape, |values| values.iter_mut().zip(numbers).for_each(|(value, number)| *value = number))
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::array;
 use std::ops::Range;
 
-use crate::{Operand, Shape, Tape, Var, kernels};
+use crate::{Operand, Shape, Slot, Tape, Var, kernels};
 
 /// An array operation of `N` inputs with a derivative of its own, for [`Tape::apply`].
 ///
@@ -42,7 +42,7 @@ pub struct Backward<'a, const N: usize> {
 #[derive(Debug)]
 pub struct Adjoints<'a, const N: usize> {
     memory: &'a mut [f64],
-    inputs: &'a [Input; N],
+    inputs: &'a [Slot; N],
 }
 
 impl<const N: usize> Adjoints<'_, N> {
@@ -53,23 +53,10 @@ impl<const N: usize> Adjoints<'_, N> {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Input {
-    start: u32,
-    len: u32,
-    pub(crate) constant: bool,
-}
-
-impl Input {
-    #[inline(always)]
-    pub(crate) fn range(&self) -> Range<usize> {
-        self.start as usize..self.start as usize + self.len as usize
-    }
-}
-
 /// An operation together with the addresses that it works on.
 pub(crate) trait Node: Any + Send {
-    fn inputs(&self) -> &[Input];
+    /// Calls `read` with the addresses of the varying values that it reads.
+    fn reads(&self, values: &[f64], read: &mut dyn FnMut(Range<usize>));
     fn output(&self) -> Range<usize>;
     fn forward(&mut self, values: &mut [f64]);
     fn backward(&mut self, values: &mut [f64], adjoints: &mut [f64]);
@@ -77,7 +64,7 @@ pub(crate) trait Node: Any + Send {
 
 struct Placed<O, const N: usize> {
     operation: O,
-    inputs: [Input; N],
+    inputs: [Slot; N],
     output: Range<usize>,
     scratch_len: usize,
 }
@@ -97,8 +84,8 @@ impl<O, const N: usize> Placed<O, N> {
 }
 
 impl<O: Operation<N>, const N: usize> Node for Placed<O, N> {
-    fn inputs(&self) -> &[Input] {
-        &self.inputs
+    fn reads(&self, _: &[f64], read: &mut dyn FnMut(Range<usize>)) {
+        self.inputs.iter().filter(|input| !input.constant).map(Slot::range).for_each(read);
     }
 
     fn output(&self) -> Range<usize> {
@@ -126,21 +113,11 @@ impl Tape {
         inputs: [Var; N],
         shape: impl Into<Shape>,
     ) -> Var<'_> {
-        let inputs = inputs.map(|input| input.to_var(self)).map(|input| Input {
-            start: input.slot().address(),
-            len: input.len() as u32,
-            constant: input.is_constant(),
-        });
+        let inputs: [Slot; N] = array::from_fn(|input| inputs[input].to_var(self).slot());
         let constant = inputs.iter().all(|input| input.constant);
         let scratch_len = operation.scratch_len();
         self.record(shape.into(), constant, scratch_len, |recording, slot| {
-            let mut node = Placed { operation, inputs, output: slot.range(), scratch_len };
-            node.forward(&mut recording.values);
-            if constant {
-                recording.values.truncate(node.output.end);
-            } else {
-                recording.program.push_node(node);
-            }
+            recording.run_node(Placed { operation, inputs, output: slot.range(), scratch_len }, constant);
         })
     }
 

@@ -3,10 +3,10 @@
 //! Every value lives at a fixed address in one array, after the values that it was computed from. Its adjoint lives
 //! at the same address in a second array.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::cmp::Ordering;
-use std::ops::Range;
 
+use crate::Slot;
 use crate::operation::Node;
 
 /// A function that returns its value and its derivative.
@@ -49,10 +49,6 @@ pub(crate) enum Step {
         b: u32,
         function: Binary,
     },
-    Copy {
-        to: u32,
-        from: u32,
-    },
     Node {
         index: u32,
     },
@@ -78,7 +74,6 @@ impl Step {
             Self::Binary { to, a, b, function } => {
                 (values[to as usize], values[to as usize + 1], values[to as usize + 2]) = function(at(a), at(b));
             }
-            Self::Copy { to, from } => values[to as usize] = at(from),
             Self::Node { index } => nodes[index as usize].forward(values),
             Self::Guard { a, b, outcome } => return at(a).partial_cmp(&at(b)) == outcome,
         }
@@ -95,7 +90,6 @@ impl Step {
             Self::MultiplyAdd { to, a, b, c } => pass_on(adjoints, to, [(a, at(b)), (b, at(a)), (c, 1.0)]),
             Self::Unary { to, a, .. } => pass_on(adjoints, to, [(a, at(to + 1))]),
             Self::Binary { to, a, b, .. } => pass_on(adjoints, to, [(a, at(to + 1)), (b, at(to + 2))]),
-            Self::Copy { to, from } => pass_on(adjoints, to, [(from, 1.0)]),
             Self::Node { index } => nodes[index as usize].backward(values, adjoints),
             Self::Guard { .. } => {}
         }
@@ -116,7 +110,7 @@ pub(crate) struct Program {
     steps: Vec<Step>,
     nodes: Vec<Box<dyn Node>>,
     /// Nodes of earlier recordings, one list for each type, kept so that recording again does not allocate.
-    spare: Vec<(std::any::TypeId, Vec<Box<dyn Node>>)>,
+    spare: Vec<(TypeId, Vec<Box<dyn Node>>)>,
     /// For each address, how many steps that matter read it, up to `MANY`.
     readers: Vec<u8>,
 }
@@ -167,16 +161,16 @@ impl Program {
     }
 
     /// Drops the steps that the outputs do not depend on, and merges each product into a sum that alone reads it.
-    pub(crate) fn optimize(&mut self, addresses: usize, outputs: impl Iterator<Item = Range<usize>>) {
+    pub(crate) fn optimize(&mut self, values: &[f64], outputs: &[Slot]) {
         let readers = &mut self.readers;
         readers.clear();
-        readers.resize(addresses, 0);
-        outputs.for_each(|output| readers[output].fill(MANY));
+        readers.resize(values.len(), 0);
+        outputs.iter().for_each(|output| readers[output.range()].fill(MANY));
 
         let mut first_kept = self.steps.len();
         for index in (0..self.steps.len()).rev() {
             let mut step = self.steps[index];
-            if !mark_operands(&step, &self.nodes, readers) {
+            if !mark_operands(&step, &self.nodes, values, readers) {
                 continue;
             }
             if let Step::Multiply { to: product, a, b } = step
@@ -206,23 +200,20 @@ impl Program {
 }
 
 /// If a step matters, counts it as a reader of its operands and returns true.
-fn mark_operands(step: &Step, nodes: &[Box<dyn Node>], readers: &mut [u8]) -> bool {
+fn mark_operands(step: &Step, nodes: &[Box<dyn Node>], values: &[f64], readers: &mut [u8]) -> bool {
     let (result, operands): (_, &[u32]) = match *step {
         Step::Add { to, a, b }
         | Step::Subtract { to, a, b }
         | Step::Multiply { to, a, b }
         | Step::Binary { to, a, b, .. } => (Some(to), &[a, b]),
         Step::MultiplyAdd { to, a, b, c } => (Some(to), &[a, b, c]),
-        Step::Unary { to, a, .. } | Step::Copy { to, from: a } => (Some(to), &[a]),
+        Step::Unary { to, a, .. } => (Some(to), &[a]),
         Step::Guard { a, b, .. } => (None, &[a, b]),
         Step::Node { index } => {
             let node = &nodes[index as usize];
             let matters = readers[node.output()].iter().any(|&count| count > 0);
             if matters {
-                node.inputs()
-                    .iter()
-                    .filter(|input| !input.constant)
-                    .for_each(|input| readers[input.range()].fill(MANY));
+                node.reads(values, &mut |addresses| readers[addresses].fill(MANY));
             }
             return matters;
         }

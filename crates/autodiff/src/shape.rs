@@ -46,11 +46,13 @@ impl Shape {
     /// A scalar goes with anything. A matrix also goes with a vector as long as its rows, and with a matrix of one row
     /// or one column. Unlike in NumPy, neither a vector of one element nor a row beside a column is stretched, since
     /// those are mistakes more often than not.
+    #[inline]
     pub fn broadcast(self, other: Self) -> Option<Self> {
-        [(self, other), (other, self)].into_iter().find(|(from, to)| from.stretches_to(*to)).map(|(_, to)| to)
+        if other.stretches_to(self) { Some(self) } else { self.stretches_to(other).then_some(other) }
     }
 
     /// Whether an operand of this shape can be stretched to `target`.
+    #[inline]
     pub fn stretches_to(self, target: Self) -> bool {
         match (self, target) {
             (Self::Scalar, _) => true,

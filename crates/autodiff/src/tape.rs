@@ -2,6 +2,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::ops::Range;
 
+use crate::operation::Node;
 use crate::program::{Program, Step};
 use crate::{Error, Operand, Shape, Slot, Var};
 
@@ -41,22 +42,24 @@ pub(crate) struct Recording {
     finished: bool,
     adjoints: Vec<f64>,
     inputs: Vec<Range<usize>>,
+    outputs: Vec<Slot>,
     /// Covers every address whose adjoint is read, and skips large constants and scratch memory.
     varying: Vec<Range<usize>>,
 }
 
 /// Stands in for the result of whatever failed.
-const FAILED: Slot = Slot { start: 0, shape: Shape::Scalar, constant: true };
+const FAILED: Slot = Slot::new(0, Shape::Scalar, true);
 
 impl Recording {
-    pub(crate) fn fail(&mut self, error: Error, operands: &[Var]) -> Slot {
+    #[cold]
+    fn fail(&mut self, error: Error, operands: &[Var]) -> Slot {
         self.failure.get_or_insert_with(|| Failure { error, operands: operands.iter().map(Var::slot).collect() });
         FAILED
     }
 
     /// Makes zeroed room for a result and for `scratch` more numbers after it, unless the recording has failed.
-    #[inline]
-    pub(crate) fn allocate(&mut self, shape: Shape, constant: bool, scratch: usize) -> Option<Slot> {
+    #[inline(always)]
+    fn allocate(&mut self, shape: Shape, constant: bool, scratch: usize) -> Option<Slot> {
         /// Clearing this many adjoints for nothing is cheaper than starting another range.
         const SMALL_GAP: usize = 64;
 
@@ -75,7 +78,17 @@ impl Recording {
                 _ => self.varying.push(start..end),
             }
         }
-        Some(Slot { start, shape, constant })
+        Some(Slot::new(start, shape, constant))
+    }
+
+    /// Runs the node whose result was allocated last, and keeps it unless that is `constant`.
+    pub(crate) fn run_node(&mut self, mut node: impl Node, constant: bool) {
+        node.forward(&mut self.values);
+        if constant {
+            self.values.truncate(node.output().end);
+        } else {
+            self.program.push_node(node);
+        }
     }
 }
 
@@ -94,6 +107,7 @@ impl Tape {
         recording.values.push(f64::NAN);
         recording.program.clear();
         recording.inputs.clear();
+        recording.outputs.clear();
         recording.varying.clear();
         (recording.escaped, recording.finished) = (false, false);
         (recording.failure, recording.complaint) = (None, None);
@@ -108,7 +122,11 @@ impl Tape {
     pub fn input_with(&self, shape: Shape, fill: impl FnOnce(&mut [f64])) -> Var<'_> {
         let input = self.leaf(shape, false, fill);
         if !input.is_constant() {
-            self.recording.borrow_mut().inputs.push(input.slot().range());
+            let (inputs, range) = (&mut self.recording.borrow_mut().inputs, input.slot().range());
+            match inputs.last_mut() {
+                Some(last) if last.end == range.start => last.end = range.end,
+                _ => inputs.push(range),
+            }
         }
         input
     }
@@ -119,24 +137,18 @@ impl Tape {
     }
 
     /// A constant whose values, zero at first, are written by `fill`, which must not use the tape.
+    #[inline]
     pub fn constant_with(&self, shape: Shape, fill: impl FnOnce(&mut [f64])) -> Var<'_> {
         self.leaf(shape, true, fill)
     }
 
-    /// The value in a slot of the current recording.
-    pub fn recall(&self, slot: Slot) -> Var<'_> {
-        if slot.range().end > self.recording.borrow().values.len() {
-            return self.fail(Error::ForeignValue, &[]);
-        }
-        Var::new(self, slot)
-    }
-
+    #[inline(always)]
     fn leaf(&self, shape: Shape, constant: bool, fill: impl FnOnce(&mut [f64])) -> Var<'_> {
         self.record(shape, constant, 0, |recording, slot| fill(&mut recording.values[slot.range()]))
     }
 
     /// Allocates a result for `compute` to fill.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn record(
         &self,
         shape: Shape,
@@ -153,7 +165,7 @@ impl Tape {
     #[inline]
     pub(crate) fn step(&self, constant: bool, derivatives: usize, step: impl FnOnce(u32) -> Step) -> Var<'_> {
         self.record(Shape::Scalar, constant, derivatives, |recording, slot| {
-            recording.program.run(step(slot.address()), constant, &mut recording.values);
+            recording.program.run(step(slot.address), constant, &mut recording.values);
         })
     }
 
@@ -181,8 +193,9 @@ impl Tape {
     pub fn finish(&mut self, outputs: impl IntoIterator<Item = Slot>) {
         let recording = self.recording.get_mut();
         let addresses = recording.values.len();
-        let outputs = outputs.into_iter().map(|slot| slot.range()).filter(|range| range.end <= addresses);
-        recording.program.optimize(addresses, outputs);
+        recording.outputs.clear();
+        recording.outputs.extend(outputs.into_iter().filter(|slot| slot.range().end <= addresses));
+        recording.program.optimize(&recording.values, &recording.outputs);
         recording.finished = true;
     }
 
@@ -203,20 +216,33 @@ impl Tape {
         position.is_empty() && recording.program.forward(&mut recording.values)
     }
 
-    /// The current values of an output.
-    pub fn values(&mut self, output: Slot) -> &[f64] {
-        self.recording.get_mut().values.get(output.range()).unwrap_or_default()
+    /// The current values in a slot.
+    pub fn values(&mut self, slot: Slot) -> &[f64] {
+        self.recording.get_mut().values.get(slot.range()).unwrap_or_default()
     }
 
-    /// Writes the gradient of the sum of an output's elements with respect to the position, as far as there is room.
-    pub fn gradient(&mut self, output: Slot, mut gradient: &mut [f64]) {
-        let Recording { values, adjoints, program, inputs, varying, .. } = self.recording.get_mut();
+    /// The elements of all the outputs, end to end.
+    #[inline]
+    pub fn outputs(&mut self) -> impl Iterator<Item = f64> {
+        let Recording { values, outputs, .. } = &*self.recording.get_mut();
+        outputs.iter().flat_map(|output| &values[output.range()]).copied()
+    }
+
+    /// Writes the gradient of the sum of the [`outputs`](Self::outputs) with respect to the position, as far as there
+    /// is room.
+    pub fn gradient(&mut self, mut gradient: &mut [f64]) {
+        let Recording { values, adjoints, program, inputs, outputs, varying, .. } = self.recording.get_mut();
         if adjoints.len() < values.len() {
             // Fresh zeroed memory, whose pages beside large constants are never touched.
             *adjoints = vec![0.0; values.capacity()];
         }
         varying.iter().for_each(|range| adjoints[range.clone()].fill(0.0));
-        adjoints.get_mut(output.range()).unwrap_or_default().fill(1.0);
+        for output in &*outputs {
+            match &mut adjoints[output.range()] {
+                [seed] => *seed += 1.0,
+                seeds => seeds.iter_mut().for_each(|seed| *seed += 1.0),
+            }
+        }
         program.backward(values, adjoints);
         for input in inputs {
             let Some(part) = gradient.split_off_mut(..input.len()) else { return };

@@ -18,56 +18,74 @@ pub struct Var<'t> {
 /// Where a [`Var`] lives, without the borrow of its tape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slot {
-    pub(crate) start: usize,
-    pub(crate) shape: Shape,
+    // Small, since it is copied at every operation. Everything fits in 32 bits because of `MAX_VALUES`.
+    pub(crate) address: u32,
+    rows: u32,
+    columns: u32,
+    axes: u8,
     pub(crate) constant: bool,
 }
 
 impl Slot {
+    #[inline(always)]
+    pub(crate) const fn new(start: usize, shape: Shape, constant: bool) -> Self {
+        let (axes, rows, columns) = match shape {
+            Shape::Scalar => (0, 1, 1),
+            Shape::Vector(length) => (1, 1, length),
+            Shape::Matrix(rows, columns) => (2, rows, columns),
+        };
+        Self { address: start as u32, rows: rows as u32, columns: columns as u32, axes, constant }
+    }
+
     /// The shape of the value.
+    #[inline(always)]
     pub fn shape(&self) -> Shape {
-        self.shape
+        match self.axes {
+            0 => Shape::Scalar,
+            1 => Shape::Vector(self.columns as usize),
+            _ => Shape::Matrix(self.rows as usize, self.columns as usize),
+        }
     }
 
     /// Whether `part` is this value, or an element, row or slice of it.
     pub fn contains(&self, part: Self) -> bool {
-        self.start <= part.start && part.range().end <= self.range().end
+        self.address <= part.address && part.range().end <= self.range().end
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn range(&self) -> Range<usize> {
-        self.start..self.start + self.shape.len()
-    }
-
-    /// Addresses fit in 32 bits because of [`MAX_VALUES`](crate::MAX_VALUES).
-    pub(crate) fn address(&self) -> u32 {
-        self.start as u32
+        self.address as usize..self.address as usize + self.rows as usize * self.columns as usize
     }
 }
 
 impl<'t> Var<'t> {
+    #[inline]
     pub(crate) fn new(tape: &'t Tape, slot: Slot) -> Self {
         Self { tape, slot }
     }
 
     /// The tape that this value is on.
+    #[inline]
     pub fn tape(&self) -> &'t Tape {
         self.tape
     }
 
     /// Where on its tape this value is.
+    #[inline]
     pub fn slot(&self) -> Slot {
         self.slot
     }
 
     /// Its shape.
+    #[inline]
     pub fn shape(&self) -> Shape {
-        self.slot.shape
+        self.slot.shape()
     }
 
     /// The number of elements.
+    #[inline]
     pub fn len(&self) -> usize {
-        self.shape().len()
+        self.slot.range().len()
     }
 
     /// Whether there are no elements.
@@ -76,6 +94,7 @@ impl<'t> Var<'t> {
     }
 
     /// Whether the value is the same at every position.
+    #[inline]
     pub fn is_constant(&self) -> bool {
         self.slot.constant
     }
@@ -106,7 +125,7 @@ impl<'t> Var<'t> {
 
     /// A view of `shape.len()` consecutive elements.
     pub(crate) fn view(self, offset: usize, shape: Shape) -> Self {
-        Self::new(self.tape, Slot { start: self.slot.start + offset, shape, ..self.slot })
+        Self::new(self.tape, Slot::new(self.slot.range().start + offset, shape, self.slot.constant))
     }
 
     /// Fails the recording because `operation` needs something other than this value's shape.
@@ -134,8 +153,8 @@ impl<R: Operand> PartialOrd<R> for Var<'_> {
     fn partial_cmp(&self, other: &R) -> Option<Ordering> {
         let [a, b] = [*self, other.to_var(self.tape)].map(|side| side.scalar("a comparison").slot);
         let recording = &mut *self.tape.recording.borrow_mut();
-        let outcome = recording.values[a.start].partial_cmp(&recording.values[b.start]);
-        let guard = Step::Guard { a: a.address(), b: b.address(), outcome };
+        let outcome = recording.values[a.address as usize].partial_cmp(&recording.values[b.address as usize]);
+        let guard = Step::Guard { a: a.address, b: b.address, outcome };
         recording.program.run(guard, a.constant && b.constant, &mut recording.values);
         outcome
     }

@@ -42,13 +42,13 @@ impl<'t> Bounds<'t> {
         };
         match (self.lower.map(fitted), self.upper.map(fitted)) {
             (None, None) => (free, free.tape().var(0.0)),
-            (Some(lower), None) => (shifted(free.exp(), lower), free.sum()),
+            (Some(lower), None) => (plus(free.exp(), lower), free.sum()),
             (None, Some(upper)) => (upper - (-free).exp(), -free.sum()),
             (Some(lower), Some(upper)) => {
                 let width = upper - lower;
                 width.require("a constraint", "the upper bound minus the lower", Domain::Positive);
                 let log_slope = 2.0 * free.ln_logistic() - free + width.ln();
-                (shifted(width * free.logistic(), lower), log_slope.sum())
+                (plus(width * free.logistic(), lower), log_slope.sum())
             }
         }
     }
@@ -63,9 +63,14 @@ impl<'t> Bounds<'t> {
     }
 }
 
-/// The commonest bound is 0, which is not worth a step on the tape.
-fn shifted<'t>(value: Var<'t>, shift: Var<'t>) -> Var<'t> {
-    if shift.is_constant() && shift.shape() == Shape::Scalar && shift == 0.0 { value } else { value + shift }
+/// `a + b`. Most bounds, and the log of most Jacobians and flat densities, are 0, which is not worth a step on the tape.
+pub(crate) fn plus<'t>(a: Var<'t>, b: Var<'t>) -> Var<'t> {
+    let is_zero = |term: Var| term.is_constant() && term.shape() == Shape::Scalar && term == 0.0;
+    match (is_zero(a), is_zero(b)) {
+        (_, true) => a,
+        (true, _) => b,
+        _ => a + b,
+    }
 }
 
 impl<'t> Constraint<'t> {
@@ -88,6 +93,8 @@ impl<'t> Constraint<'t> {
         let tape = free.tape();
         let free = free.reshape(self.free_shape(shape));
         match (*self, shape) {
+            // The tape has failed, perhaps because the shape is absurdly large.
+            _ if free.shape() != self.free_shape(shape) => (free, free),
             (Self::Bounded(bounds), _) => bounds.constrain(free),
             (Self::Ordered(bounds), Shape::Vector(1..)) => constrain_ordered(bounds, free),
             (Self::Simplex, Shape::Vector(1..)) => {

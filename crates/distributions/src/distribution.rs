@@ -1,13 +1,15 @@
 use rand::Rng;
 use stickbreak_autodiff::{Operand, Shape, Tape, Var};
 
+use crate::constraint::plus;
 use crate::error::check;
 use crate::{Bounds, Constraint, Error, Restricted};
 
 /// A distribution whose arguments may be numbers, data or values on a tape.
 ///
 /// A value larger than [`shape`](Self::shape) holds several independent variates. Densities include every
-/// normalising constant, and are negative infinity outside the support or when an argument is out of range.
+/// normalising constant, and are negative infinity outside the support. An argument out of range gives NaN, which
+/// not even a mixture can hide.
 pub trait Distribution {
     /// The smallest shape of a value that uses all the arguments.
     fn shape(&self, tape: &Tape) -> Shape;
@@ -35,7 +37,7 @@ pub trait Distribution {
     /// of those numbers, Jacobian included.
     fn constrain<'t>(&self, support: &Constraint<'t>, free: Var<'t>, shape: Shape) -> (Var<'t>, Var<'t>) {
         let (value, log_jacobian) = support.constrain(free, shape);
-        (value, self.log_density(value) + log_jacobian)
+        (value, plus(self.log_density(value), log_jacobian))
     }
 
     /// The log density of plain numbers, for a distribution whose arguments are plain too.

@@ -1,8 +1,8 @@
 use rand::Rng;
-use stickbreak_autodiff::{Operand, Shape, Tape, Var};
+use stickbreak_autodiff::{Backward, Operand, Operation, Shape, Tape, Var, kernels};
 
 use crate::error::check;
-use crate::multivariate::require_simplex;
+use crate::multivariate::{is_simplex, require_simplex};
 use crate::{Bounds, Constraint, Distribution, Error, random};
 
 /// The parts of a [`Mixture`]: an array or `Vec` of one kind of distribution, or a tuple of up to four kinds.
@@ -84,9 +84,9 @@ impl<W: Operand, C: Components> Distribution for Mixture<W, C> {
     }
 
     fn pointwise<'t>(&self, x: Var<'t>) -> Var<'t> {
-        // The plain logarithm would give a weight of exactly 0 the derivative 0 times infinity.
-        let log_weights =
-            self.weights(x.tape()).map(|weight| (weight.ln(), if weight > 0.0 { weight.recip() } else { 0.0 }));
+        let weights = self.weights(x.tape());
+        let (_, components) = weights.shape().rows_and_columns();
+        let log_weights = x.tape().apply(LogWeights { components }, [weights], weights.shape());
         let terms = self.components.each().enumerate().map(|(index, component)| match log_weights.shape() {
             Shape::Matrix(..) => component.pointwise(x) + log_weights.column(index),
             _ => component.pointwise(x) + log_weights.at(index),
@@ -103,5 +103,28 @@ impl<W: Operand, C: Components> Distribution for Mixture<W, C> {
         let width = shape.len() / variates.max(1);
         let chosen = weights.chunks_exact(draws.len()).map(|weights| &draws[random::category(weights, rng)]);
         Ok(chosen.enumerate().flat_map(|(variate, draw)| &draw[variate * width..][..width]).copied().collect())
+    }
+}
+
+/// The logarithms of the weights, or NaN if a row of them does not sum to 1. A weight of 0 gets no derivative.
+struct LogWeights {
+    components: usize,
+}
+
+impl Operation<1> for LogWeights {
+    fn forward(&mut self, [weights]: [&[f64]; 1], logs: &mut [f64], _: &mut [f64]) {
+        if weights.chunks_exact(self.components.max(1)).all(is_simplex) {
+            logs.copy_from_slice(weights);
+            kernels::ln_in_place(logs);
+        } else {
+            logs.fill(f64::NAN);
+        }
+    }
+
+    fn backward(&mut self, mut pass: Backward<'_, 1>) {
+        let adjoints = pass.adjoints.of(0).unwrap_or_default();
+        for ((adjoint, &weight), slope) in adjoints.iter_mut().zip(pass.inputs[0]).zip(pass.output_adjoint) {
+            *adjoint += if weight > 0.0 { slope / weight } else { 0.0 };
+        }
     }
 }

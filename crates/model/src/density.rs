@@ -21,15 +21,12 @@ impl<'m> Density<'m> {
     /// The log density without its gradient.
     #[inline]
     pub fn value(&mut self, position: &[f64]) -> f64 {
-        let evaluator = &mut self.evaluator;
-        match evaluator.evaluate(position) {
-            Ok(()) => Some(evaluator.scope.tape.values(evaluator.outputs[0])[0]).filter(|value| value.is_finite()),
-            Err(error) => {
-                evaluator.posterior.note_failure(error);
-                None
-            }
+        if let Err(error) = self.evaluator.evaluate(position) {
+            self.evaluator.posterior.note_failure(error);
+            return f64::NEG_INFINITY;
         }
-        .unwrap_or(f64::NEG_INFINITY)
+        let total: f64 = self.evaluator.scope.tape.outputs().sum();
+        if total.is_finite() { total } else { f64::NEG_INFINITY }
     }
 }
 
@@ -47,7 +44,7 @@ impl LogDensity for Density<'_> {
     fn value_and_gradient(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
         let value = self.value(position);
         if value.is_finite() {
-            self.evaluator.scope.tape.gradient(self.evaluator.outputs[0], gradient);
+            self.evaluator.scope.tape.gradient(gradient);
         }
         value
     }
@@ -70,7 +67,7 @@ impl Posterior<'_> {
             }
         }
         let mut gradient = vec![0.0; position.len()];
-        tape.gradient(evaluator.outputs[0], &mut gradient);
+        tape.gradient(&mut gradient);
         let owner = gradient.iter().position(|slope| !slope.is_finite()).and_then(|index| self.layout().owner(index));
         owner.map_or(Ok(()), |name| Err(Error::GradientNotFinite(name.to_owned())))
     }

@@ -1,5 +1,8 @@
 use stickbreak_autodiff::Shape;
 
+/// The most numbers in a table of draws: 32 GiB of them.
+const MAX_TABLE: u64 = 1 << 32;
+
 /// Why a model could not be evaluated, simulated or fitted.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -64,6 +67,14 @@ pub enum Error {
     /// The model has a custom term, so drawing from its distributions in order would not draw from the model.
     #[error("the model cannot be simulated from its prior, because `{0}` is a custom term")]
     CustomTerm(String),
+    /// A table of draws would be too large to hold.
+    #[error("{draws} draws of {width} numbers each are more than the limit of {MAX_TABLE} numbers")]
+    TooLarge {
+        /// The draws of all chains.
+        draws: usize,
+        /// The numbers in each.
+        width: usize,
+    },
     /// The sampler found no point to start from. It holds what was wrong at the last point tried.
     #[error("no starting point was found: {0}")]
     NoStart(Box<Error>),
@@ -74,4 +85,9 @@ pub enum Error {
 
 fn list(names: &[String]) -> String {
     if names.is_empty() { String::new() } else { format!(" (involving `{}`)", names.join("` and `")) }
+}
+
+pub(crate) fn require_room(draws: usize, width: usize) -> Result<(), Error> {
+    let numbers = (draws as u64).saturating_mul(width.max(1) as u64);
+    if numbers <= MAX_TABLE { Ok(()) } else { Err(Error::TooLarge { draws, width }) }
 }

@@ -1,7 +1,5 @@
 //! One recording of a model, replayed from position to position for one purpose.
 
-use stickbreak_autodiff::Slot;
-
 use crate::scope::{Kind, Mode};
 use crate::{Error, Posterior, Scope};
 
@@ -20,14 +18,13 @@ pub(crate) const LIKELIHOOD: &[Kind] = &[Kind::Observed, Kind::Likelihood];
 pub(crate) struct Evaluator<'m> {
     pub(crate) posterior: Posterior<'m>,
     pub(crate) scope: Scope,
-    pub(crate) outputs: Vec<Slot>,
     purpose: Purpose,
 }
 
 impl<'m> Evaluator<'m> {
     pub(crate) fn new(posterior: &Posterior<'m>, purpose: Purpose) -> Self {
         let scope = posterior.scope(Mode { pointwise: purpose == Purpose::PointwiseLikelihood, ..Mode::default() });
-        Self { posterior: posterior.clone(), scope, outputs: Vec::new(), purpose }
+        Self { posterior: posterior.clone(), scope, purpose }
     }
 
     /// Brings the outputs up to date.
@@ -40,30 +37,18 @@ impl<'m> Evaluator<'m> {
         self.posterior.run(&mut self.scope, position)?;
         let Scope { tape, record } = &mut self.scope;
         let sites = record.get_mut().sites().map(|(_, site)| site);
-        self.outputs.clear();
-        match self.purpose {
-            Purpose::LogDensity => {
-                let terms = sites.filter_map(|site| site.term).map(|term| tape.recall(term));
-                self.outputs.push(terms.reduce(|total, term| total + term).unwrap_or_else(|| tape.var(0.0)).slot());
-            }
-            Purpose::Quantities => {
-                self.outputs.extend(sites.filter(|site| QUANTITIES.contains(&site.kind)).map(|site| site.value));
-            }
-            Purpose::PointwiseLikelihood => {
-                self.outputs.extend(sites.filter(|site| LIKELIHOOD.contains(&site.kind)).filter_map(|site| site.term));
-            }
-        }
-        tape.finish(self.outputs.iter().copied());
+        tape.finish(sites.filter_map(|site| match self.purpose {
+            Purpose::LogDensity => site.term,
+            Purpose::Quantities => QUANTITIES.contains(&site.kind).then_some(site.value),
+            Purpose::PointwiseLikelihood => site.term.filter(|_| LIKELIHOOD.contains(&site.kind)),
+        }));
         Ok(())
     }
 
     /// Writes the outputs at a position, end to end.
-    pub(crate) fn write(&mut self, position: &[f64], mut row: &mut [f64]) -> Result<(), Error> {
+    pub(crate) fn write(&mut self, position: &[f64], row: &mut [f64]) -> Result<(), Error> {
         self.evaluate(position)?;
-        for &output in &self.outputs {
-            let values = self.scope.tape.values(output);
-            row.split_off_mut(..values.len()).into_iter().for_each(|part| part.copy_from_slice(values));
-        }
+        row.iter_mut().zip(self.scope.tape.outputs()).for_each(|(cell, value)| *cell = value);
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use stickbreak_autodiff::Shape;
 use stickbreak_diagnostics::Draws;
 
+use crate::error::require_room;
 use crate::evaluator::{Evaluator, LIKELIHOOD, Purpose, QUANTITIES};
 use crate::layout::{Layout, element_names};
 use crate::scope::{Kind, Mode, Parameters};
@@ -163,6 +164,7 @@ pub(crate) fn tabulate<W: FnMut(&[f64], &mut [f64]) -> Result<(), Error>>(
     writer: impl Fn(usize) -> W + Sync,
 ) -> Result<Draws, Error> {
     let (chains, draws, dim) = positions.dim();
+    require_room(chains * draws, names.len())?;
     let positions = positions.as_standard_layout();
     let positions = positions.as_slice().unwrap_or_default();
     let mut table = Array3::zeros((chains, draws, names.len()));

@@ -5,6 +5,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 use stickbreak_diagnostics::Draws;
 
+use crate::error::require_room;
 use crate::evaluator::QUANTITIES;
 use crate::layout::element_names;
 use crate::posterior::{collect, tabulate};
@@ -30,6 +31,7 @@ impl Posterior<'_> {
 
     /// One chain of independent draws of the parameters, recorded quantities and data, from the prior.
     pub fn prior_predictive(&self, draws: usize, seed: u64) -> Result<Draws, Error> {
+        require_room(draws, self.dim())?;
         let unused = Array3::zeros((1, draws, self.dim()));
         self.predict(&[Kind::Parameter, Kind::Recorded, Kind::Observed], || Parameters::Prior, unused.view(), seed)
     }

@@ -2,7 +2,9 @@
 //!
 //! They give the same results anywhere, but outside it each multiply-add is a library call, and slow.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, SQRT_2};
+
+use super::{Lanes, Math};
 
 /// What rounding ln 2 to an `f64` leaves out.
 const LN_2_REMAINDER: f64 = 2.319_046_813_846_299_6e-17;
@@ -74,25 +76,35 @@ pub fn ln(x: f64) -> f64 {
     let power = f64::from_bits((shifted >> 52) | TWO_TO_52.to_bits()) - bias;
     let f = f64::from_bits((shifted & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits()) - 1.0;
 
-    let s = f / (2.0 + f);
-    let s2 = s * s;
-    let s4 = s2 * s2;
-    let pair = |index: usize| LN_SERIES[index + 1].mul_add(s2, LN_SERIES[index]);
-    let series = LN_SERIES[6].mul_add(s4, pair(4)).mul_add(s4 * s4, pair(2).mul_add(s4, pair(0)));
-    // 2s = f − s·f, which keeps the rounding of s out of the leading term.
-    let result = power.mul_add(LN_2, s.mul_add(series.mul_add(s2, -f), f));
+    let result = ln_reduced(power, f, f / (2.0 + f));
 
     let at_edge = if x == 0.0 { f64::NEG_INFINITY } else { f64::NAN };
     let result = if x > 0.0 { result } else { at_edge };
     if x == f64::INFINITY { x } else { result }
 }
 
+/// `ln(2^power · (1 + f))`, given `s = f / (2 + f)`, for `1 + f` between √½ and √2.
+#[inline(always)]
+fn ln_reduced(power: f64, f: f64, s: f64) -> f64 {
+    let s2 = s * s;
+    let s4 = s2 * s2;
+    let pair = |index: usize| LN_SERIES[index + 1].mul_add(s2, LN_SERIES[index]);
+    let series = LN_SERIES[6].mul_add(s4, pair(4)).mul_add(s4 * s4, pair(2).mul_add(s4, pair(0)));
+    // 2s = f − s·f, which keeps the rounding of s out of the leading term.
+    power.mul_add(LN_2, s.mul_add(series.mul_add(s2, -f), f))
+}
+
 /// `ln(1 + x)`, accurate for small `x`.
 #[inline(always)]
 pub fn ln_1p(x: f64) -> f64 {
-    let rounded = 1.0 + x;
-    let correction = (x - (rounded - 1.0)) / rounded;
-    ln(rounded) + if correction.is_nan() { 0.0 } else { correction }
+    Lanes::ln_1p(x)
+}
+
+/// `ln(1 + x)` for `x` from 0 to 1, where it needs no exponent and has no special cases.
+#[inline(always)]
+pub(super) fn ln_1p_of_fraction(x: f64) -> f64 {
+    let (power, f) = if x > SQRT_2 - 1.0 { (1.0, x.mul_add(0.5, -0.5)) } else { (0.0, x) };
+    ln_reduced(power, f, f / (2.0 + f))
 }
 
 /// Independent partial sums: enough to fill the vector units while each addition is in flight.
@@ -103,7 +115,7 @@ const NARROW: usize = 4;
 fn reduce(x: &[f64], y: &[f64], step: impl Fn(f64, f64, f64) -> f64) -> f64 {
     let length = x.len().min(y.len());
     let ((x_wide, x), (y_wide, y)) = (x[..length].as_chunks::<WIDE>(), y[..length].as_chunks::<WIDE>());
-    let mut narrow = [0.0; NARROW];
+    let mut total = 0.0;
     if !x_wide.is_empty() {
         let mut wide = [0.0; WIDE];
         for (x, y) in x_wide.iter().zip(y_wide) {
@@ -111,21 +123,23 @@ fn reduce(x: &[f64], y: &[f64], step: impl Fn(f64, f64, f64) -> f64) -> f64 {
                 wide[lane] = step(x[lane], y[lane], wide[lane]);
             }
         }
+        let mut narrow = [0.0; NARROW];
         for lane in 0..NARROW {
             narrow[lane] = (wide[lane] + wide[lane + 8]) + (wide[lane + 4] + wide[lane + 12]);
         }
+        total = lane_sum(narrow);
     }
     let ((x_narrow, x), (y_narrow, y)) = (x.as_chunks::<NARROW>(), y.as_chunks::<NARROW>());
+    let mut narrow = [0.0; NARROW];
     for (x, y) in x_narrow.iter().zip(y_narrow) {
         for lane in 0..NARROW {
             narrow[lane] = step(x[lane], y[lane], narrow[lane]);
         }
     }
-    let mut total = 0.0;
     for (&x, &y) in x.iter().zip(y) {
         total = step(x, y, total);
     }
-    total + lane_sum(narrow)
+    total + ((narrow[0] + narrow[2]) + (narrow[1] + narrow[3]))
 }
 
 /// Kept out of line: seeing the horizontal sum makes the compiler narrow the loops that feed it.

@@ -8,15 +8,27 @@ pub trait Math {
     fn exp_and_m1(x: f64) -> (f64, f64);
     /// The natural logarithm.
     fn ln(x: f64) -> f64;
+
     /// `ln(1 + x)`.
-    fn ln_1p(x: f64) -> f64;
+    #[inline(always)]
+    fn ln_1p(x: f64) -> f64 {
+        let rounded = 1.0 + x;
+        let correction = (x - (rounded - 1.0)) / rounded;
+        Self::ln(rounded) + if correction.is_nan() { 0.0 } else { correction }
+    }
+
+    /// `ln(1 + x)` for `x` from 0 to 1.
+    #[inline(always)]
+    fn ln_1p_of_fraction(x: f64) -> f64 {
+        Self::ln_1p(x)
+    }
 
     /// `ln(1 + eˣ)` and its derivative, the logistic function.
     #[inline(always)]
     fn softplus(x: f64) -> (f64, f64) {
         let small = Self::exp(-x.abs());
         let (floor, numerator) = if x > 0.0 { (x, 1.0) } else { (0.0, small) };
-        (floor + Self::ln_1p(small), numerator / (1.0 + small))
+        (floor + Self::ln_1p_of_fraction(small), numerator / (1.0 + small))
     }
 }
 
@@ -45,11 +57,6 @@ impl Math for Scalar {
     fn ln(x: f64) -> f64 {
         x.ln()
     }
-
-    #[inline(always)]
-    fn ln_1p(x: f64) -> f64 {
-        x.ln_1p()
-    }
 }
 
 /// The functions of [`inline`], for loops inside [`vectorized`](super::vectorized).
@@ -73,7 +80,7 @@ impl Math for Lanes {
     }
 
     #[inline(always)]
-    fn ln_1p(x: f64) -> f64 {
-        inline::ln_1p(x)
+    fn ln_1p_of_fraction(x: f64) -> f64 {
+        inline::ln_1p_of_fraction(x)
     }
 }

@@ -77,11 +77,12 @@ impl Var<'_> {
         operation: impl Operation<2>,
         step: impl FnOnce(u32, u32, u32) -> Step,
     ) -> Self {
-        let ([a, b], shape) = self.align(name, other);
-        if shape != Shape::Scalar {
-            return self.tape().apply(operation, [a, b], shape);
+        if (self.shape(), other.shape()) != (Shape::Scalar, Shape::Scalar) {
+            let (inputs, shape) = self.align(name, other);
+            return self.tape().apply(operation, inputs, shape);
         }
-        self.tape().step(a.is_constant() && b.is_constant(), 0, |to| step(to, a.slot().address(), b.slot().address()))
+        let (a, b) = (self.slot(), other.slot());
+        self.tape().step(a.constant && b.constant, 0, |to| step(to, a.address, b.address))
     }
 
     fn addition(self, other: Self) -> Self {

@@ -67,7 +67,7 @@ impl Var<'_> {
         if shape != Shape::Scalar {
             return self.tape().apply(Zip { _formula: formula, len: shape.len() }, inputs, shape);
         }
-        let [a, b] = inputs.map(|input| input.slot().address());
+        let [a, b] = inputs.map(|input| input.slot().address);
         let constant = inputs.iter().all(Var::is_constant);
         self.tape().step(constant, 2, |to| Step::Binary { to, a, b, function: F::evaluate::<Scalar> })
     }

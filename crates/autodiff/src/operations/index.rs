@@ -26,12 +26,21 @@ impl Operation<2> for Gather {
 
     fn backward(&mut self, mut pass: Backward<'_, 2>) {
         let Some(adjoint) = pass.adjoints.of(0) else { return };
-        let starts = pass.inputs[1].iter().map(|start| start.to_bits() as usize);
+        let (weights, starts) = (pass.output_adjoint, pass.inputs[1]);
         match self.width {
-            0 | 1 => pass.output_adjoint.iter().zip(starts).for_each(|(weight, start)| adjoint[start] += weight),
+            0 | 1 => {
+                // Data are often sorted by group. Four distant streams keep each addition from waiting for the last.
+                let quarter = weights.len() / 4;
+                let mut add = |index: usize| adjoint[starts[index].to_bits() as usize] += weights[index];
+                (0..quarter).for_each(|index| (0..4).for_each(|stream| add(stream * quarter + index)));
+                (4 * quarter..weights.len()).for_each(add);
+            }
             width => {
-                for (run, start) in pass.output_adjoint.chunks_exact(width).zip(starts) {
-                    adjoint[start..].iter_mut().zip(run).for_each(|(adjoint, weight)| *adjoint += weight);
+                for (run, start) in weights.chunks_exact(width).zip(starts) {
+                    adjoint[start.to_bits() as usize..]
+                        .iter_mut()
+                        .zip(run)
+                        .for_each(|(adjoint, weight)| *adjoint += weight);
                 }
             }
         }

@@ -65,11 +65,7 @@ impl Var<'_> {
 
     fn unary(self, function: Unary, formula: impl Formula) -> Self {
         if self.shape() == Shape::Scalar {
-            return self.tape().step(self.is_constant(), 1, |to| Step::Unary {
-                to,
-                a: self.slot().address(),
-                function,
-            });
+            return self.tape().step(self.is_constant(), 1, |to| Step::Unary { to, a: self.slot().address, function });
         }
         self.tape().apply(Map { formula, len: self.len() }, [self], self.shape())
     }
@@ -119,6 +115,8 @@ functions! {
     recip(x) => { let y = x.recip(); (y, -y * y) };
     /// The absolute value of each element, with derivative 0 at 0.
     abs(x) => (x.abs(), if x == 0.0 { 0.0 } else { x.signum() });
+    /// 1 for each positive element and 0 for the others: a choice that, unlike `if`, never needs a new recording.
+    heaviside(x) => (if x > 0.0 { 1.0 } else { 0.0 }, 0.0);
     /// `1 / (1 + e⁻ˣ)` of each element.
     logistic(x) => {
         let small = M::exp(-x.abs());

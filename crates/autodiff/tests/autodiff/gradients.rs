@@ -56,6 +56,7 @@ fn functions_of_one_argument() {
     check_unary(|x| x.square());
     check_unary(|x| x.powi(5) + x.powi(0) + (x + 3.0).powi(-2));
     check_unary(|x| x.abs());
+    check_unary(|x| x * x.heaviside());
     check_unary(|x| x.logistic());
     check_unary(|x| x.ln_logistic());
     check_unary(|x| (0.5 + 0.2 * x).logit());
@@ -94,7 +95,7 @@ fn sums() {
 
 #[test]
 fn selections_and_joins() {
-    assert_gradient(3, |x| x.gather(&[2, 0, 2, 2]));
+    assert_gradient(3, |x| x.gather(&[2, 0, 2, 2, 1, 1, 0, 2, 2, 1, 0]));
     assert_gradient(6, |x| matrix(x, 3, 2).gather(&[2, 0, 2]));
     assert_gradient(6, |x| matrix(x, 3, 2).column(1));
     assert_gradient(6, |x| matrix(x, 3, 2).diagonal());

@@ -20,7 +20,8 @@ fn arbitrary(rows: usize, columns: usize) -> Array2<f64> {
 #[test]
 fn elementwise_functions_match_their_definitions() {
     type Pair = (fn(Var) -> Var, fn(f64) -> f64);
-    let pairs: [Pair; 16] = [
+    let pairs: [Pair; 17] = [
+        (|x| x * x.heaviside(), |x| x.max(0.0)),
         (|x| x.exp(), f64::exp),
         (|x| x.exp_m1(), f64::exp_m1),
         (|x| x.abs().ln(), |x| x.abs().ln()),

@@ -91,7 +91,7 @@ impl RowFamily for Probabilities {
     }
 
     fn normalizer(probabilities: &[f64]) -> f64 {
-        if is_simplex(probabilities) { 0.0 } else { f64::NEG_INFINITY }
+        if is_simplex(probabilities) { 0.0 } else { f64::NAN }
     }
 
     fn normalizer_gradient(_: &[f64], _: f64, _: f64, _: &mut [f64]) {}

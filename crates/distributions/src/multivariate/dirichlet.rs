@@ -76,7 +76,7 @@ impl RowFamily for Formulas {
 
     fn normalizer(concentrations: &[f64]) -> f64 {
         if !concentrations.iter().all(|&shape| shape > 0.0) {
-            return f64::NEG_INFINITY;
+            return f64::NAN;
         }
         ln_gamma(concentrations.iter().sum()) - concentrations.iter().copied().map(ln_gamma).sum::<f64>()
     }

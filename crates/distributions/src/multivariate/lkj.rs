@@ -104,7 +104,7 @@ impl RowFamily for Formulas {
 
     fn normalizer(argument: &[f64]) -> f64 {
         let term = |(row, shape)| ln_gamma_difference(shape, 0.5 * row as f64) - 0.5 * row as f64 * PI.ln();
-        if argument[0] > 0.0 { later_rows(argument).map(term).sum() } else { f64::NEG_INFINITY }
+        if argument[0] > 0.0 { later_rows(argument).map(term).sum() } else { f64::NAN }
     }
 
     fn normalizer_gradient(argument: &[f64], _: f64, weight: f64, adjoint: &mut [f64]) {

@@ -19,7 +19,7 @@ fn is_near_one(total: f64) -> bool {
     (total - 1.0).abs() <= SUM_TOLERANCE
 }
 
-fn is_simplex(row: &[f64]) -> bool {
+pub(crate) fn is_simplex(row: &[f64]) -> bool {
     row.iter().all(|&share| share >= 0.0) && is_near_one(row.iter().sum())
 }
 

@@ -111,7 +111,6 @@ impl Operation<3> for Node {
                 output.iter_mut().zip(coordinate).for_each(|(term, z)| *term -= 0.5 * z * z);
             }
         }
-        output.iter_mut().for_each(|term| *term = term.max(f64::NEG_INFINITY));
     }
 
     fn backward(&mut self, mut pass: Backward<'_, 3>) {

@@ -9,6 +9,7 @@ pub(super) trait RowFamily: 'static {
     fn kernel(x: &[f64], argument: &[f64]) -> f64;
     /// Adds `weight` times the kernel's gradient with respect to the variate (input 0) or the argument (input 1).
     fn kernel_gradient(x: &[f64], argument: &[f64], input: usize, weight: f64, adjoint: &mut [f64]);
+    /// NaN if the argument is out of range.
     fn normalizer(argument: &[f64]) -> f64;
     /// Adds `weight` times the normaliser's gradient, given its `value`.
     fn normalizer_gradient(argument: &[f64], value: f64, weight: f64, adjoint: &mut [f64]);
@@ -65,8 +66,8 @@ impl<F: RowFamily> Operation<2> for Rows<F> {
         output.fill(0.0);
         for (variate, x) in x.chunks_exact(self.width.max(1)).enumerate() {
             let row = own_or_shared(variate, self.argument_rows);
-            let term = F::kernel(x, argument(row)) + normalizers[row];
-            output[own_or_shared(variate, output.len())] += term.max(f64::NEG_INFINITY);
+            let term = F::kernel(x, argument(row)).max(f64::NEG_INFINITY) + normalizers[row];
+            output[own_or_shared(variate, output.len())] += term;
         }
         self.has_run = true;
     }

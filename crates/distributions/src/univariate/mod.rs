@@ -77,21 +77,21 @@ fn pad<const N: usize, const PADDED: usize>(values: [f64; N]) -> [f64; PADDED] {
     padded
 }
 
-/// Whether the inputs from `first` on are in their domains.
 #[inline(always)]
-fn in_domain<F: Family>(point: Point, first: usize) -> bool {
-    let holds = |input: usize| input < first || input >= F::INPUTS.len() || F::INPUTS[input].1.contains(point[input]);
-    holds(0) & holds(1) & holds(2) & holds(3)
+fn arguments_are_valid<F: Family>(point: Point) -> bool {
+    let holds = |input: usize| input >= F::INPUTS.len() || F::INPUTS[input].1.contains(point[input]);
+    holds(1) & holds(2) & holds(3)
 }
 
-/// [`Family::evaluate`], with negative infinity and no slope wherever that has no answer.
+/// [`Family::evaluate`], with no slope and a value of negative infinity outside the support, or NaN for a bad argument.
 #[inline(always)]
 fn evaluate_checked<F: Family, M: Math>(point: Point, prepared: Prepared) -> (f64, Point) {
     let (log_density, partials) = F::evaluate::<M>(point, prepared);
-    if in_domain::<F>(point, 0) & (log_density > f64::NEG_INFINITY) {
+    let has_valid_arguments = arguments_are_valid::<F>(point);
+    if has_valid_arguments & F::INPUTS[0].1.contains(point[0]) & (log_density > f64::NEG_INFINITY) {
         (log_density, partials)
     } else {
-        (f64::NEG_INFINITY, [0.0; 4])
+        (if has_valid_arguments { f64::NEG_INFINITY } else { f64::NAN }, [0.0; 4])
     }
 }
 
@@ -147,7 +147,7 @@ impl<F: Family, A> Univariate<F, A> {
 }
 
 impl<F: Family, A: PlainArguments> Univariate<F, A> {
-    /// The log density, or log mass, at `x`. Negative infinity if `x` or an argument is out of range.
+    /// The log density, or log mass, at `x`. Negative infinity outside the support; NaN for a bad argument.
     #[inline]
     pub fn ln_pdf(&self, x: f64) -> f64 {
         let point = self.arguments.after_number(x);
@@ -157,34 +157,41 @@ impl<F: Family, A: PlainArguments> Univariate<F, A> {
     /// A random variate. NaN if an argument is out of range.
     pub fn sample(&self, rng: &mut impl Rng) -> f64 {
         let point = self.arguments.after_number(0.0);
-        if in_domain::<F>(point, 1) { F::draw(point, rng) } else { f64::NAN }
+        if arguments_are_valid::<F>(point) { F::draw(point, rng) } else { f64::NAN }
     }
 }
 
-/// Checks the arguments, and leaves each input either a scalar or of the shape that is returned.
-fn align<'t>(name: &'static str, described: &[(&'static str, Domain)], inputs: [Var<'t>; 4]) -> ([Var<'t>; 4], Shape) {
-    let mut widest = inputs[0];
-    for (&input, &(argument, domain)) in inputs.iter().zip(described).skip(1) {
-        input.require(name, argument, domain);
+/// The shape that all the inputs stretch to.
+fn common_shape(name: &'static str, inputs: &[Var]) -> Shape {
+    let mut widest = &inputs[0];
+    for input in inputs.iter().filter(|input| input.shape() != Shape::Scalar) {
         match widest.shape().broadcast(input.shape()) {
             Some(shape) if shape == widest.shape() => {}
             Some(_) => widest = input,
-            None => return ([widest.mismatch(name, input); 4], Shape::Scalar),
+            None => return widest.mismatch(name, *input).shape(),
         }
     }
-    let shape = widest.shape();
-    (inputs.map(|input| if input.shape() == Shape::Scalar { input } else { input.broadcast_to(shape) }), shape)
+    widest.shape()
 }
 
 impl<F: Family, A: Arguments> Univariate<F, A> {
+    /// Checks the arguments, and leaves each input either a scalar or of the shape that is returned.
     fn inputs<'t>(&self, x: Var<'t>) -> ([Var<'t>; 4], Shape) {
-        align(F::NAME, F::INPUTS, self.arguments.after(x))
+        let mut inputs = self.arguments.after(x);
+        for (input, &(argument, domain)) in inputs.iter().zip(F::INPUTS).skip(1) {
+            input.require(F::NAME, argument, domain);
+        }
+        let shape = common_shape(F::NAME, &inputs);
+        for input in inputs.iter_mut().filter(|input| input.shape() != Shape::Scalar) {
+            *input = input.broadcast_to(shape);
+        }
+        (inputs, shape)
     }
 }
 
 impl<F: Family, A: Arguments> Distribution for Univariate<F, A> {
     fn shape(&self, tape: &Tape) -> Shape {
-        self.inputs(tape.var(0.0)).1
+        common_shape(F::NAME, &self.arguments.after(tape.var(0.0)))
     }
 
     fn support<'t>(&self, tape: &'t Tape) -> Option<Constraint<'t>> {
@@ -204,8 +211,10 @@ impl<F: Family, A: Arguments> Distribution for Univariate<F, A> {
     }
 
     fn draw(&self, tape: &Tape, shape: Shape, rng: &mut dyn Rng) -> Result<Vec<f64>, Error> {
-        let (inputs, _) = self.inputs(tape.var(0.0));
-        let inputs = inputs.map(|input| if input.shape() == Shape::Scalar { input } else { input.broadcast_to(shape) });
+        let (inputs, common) = self.inputs(tape.constant_with(shape, |_| {}));
+        if common != shape {
+            inputs[0].wrong_shape(F::NAME, "arguments no larger than the value to draw");
+        }
         check(tape)?;
         let columns = inputs.map(|input| input.to_vec());
         let point = |index: usize| columns.each_ref().map(|column| column[index.min(column.len() - 1)]);

@@ -9,12 +9,12 @@ use super::{Family, Point, Prepared, evaluate_checked};
 
 pub(super) fn record<'t, F: Family>(inputs: [Var<'t>; 4], shape: Shape, total: bool) -> Var<'t> {
     let tape = inputs[0].tape();
-    let constant = inputs.map(|input| input.is_constant());
-    let prepares_once = F::PREPARED_FROM.iter().all(|&input| constant[input]);
+    let prepares_once = F::PREPARED_FROM.iter().all(|&input| inputs[input].is_constant());
     if shape == Shape::Scalar {
         let node = Single::<F> { prepares_once, prepared: None, partials: [0.0; 4], family: PhantomData };
         return tape.apply(node, inputs, shape);
     }
+    let constant = inputs.map(|input| input.is_constant());
     let node = Many::<F> { len: shape.len(), total, constant, prepares_once, has_run: false, family: PhantomData };
     tape.apply(node, inputs, if total { Shape::Scalar } else { shape })
 }

@@ -73,11 +73,10 @@ impl Operation<3> for SharedSd {
     fn forward(&mut self, [x, mean, sd]: [&[f64]; 3], output: &mut [f64], scratch: &mut [f64]) {
         if self.sd != sd[0] {
             self.sd = sd[0];
-            self.prepared = Normal::prepare::<Scalar>([0.0, 0.0, self.sd, 0.0]);
+            let sd = if Domain::Positive.contains(self.sd) { self.sd } else { f64::NAN };
+            self.prepared = Normal::prepare::<Scalar>([0.0, 0.0, sd, 0.0]);
         }
         let ([inverse_sd, peak, ..], z) = (self.prepared, &mut scratch[..self.len]);
-        // An sd out of range, like a NaN anywhere, makes the result NaN, which `max` turns into negative infinity.
-        let finish = |log_density: f64| log_density.max(f64::NEG_INFINITY);
         vectorized(
             #[inline(always)]
             || {
@@ -88,9 +87,9 @@ impl Operation<3> for SharedSd {
                 }
                 if let [total] = output {
                     self.sum_of_squares = inline::dot(z, z);
-                    *total = finish(z.len() as f64 * peak - 0.5 * self.sum_of_squares);
+                    *total = z.len() as f64 * peak - 0.5 * self.sum_of_squares;
                 } else {
-                    output.iter_mut().zip(z).for_each(|(term, z)| *term = finish(peak - 0.5 * *z * *z));
+                    output.iter_mut().zip(z).for_each(|(term, z)| *term = peak - 0.5 * *z * *z);
                 }
             },
         );

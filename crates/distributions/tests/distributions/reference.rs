@@ -122,8 +122,8 @@ fn the_edges_of_the_support_are_exact() {
         Binomial::new(5.0, 1.0).ln_pdf(4.0),
         Gamma::new(2.0, 1.0).ln_pdf(0.0),
         HalfNormal::new(1.0).ln_pdf(-1e-9),
-        Normal::new(0.0, 0.0).ln_pdf(0.0),
         Normal::standard().ln_pdf(f64::NAN),
     ];
-    assert_eq!(impossible, [f64::NEG_INFINITY; 8]);
+    assert_eq!(impossible, [f64::NEG_INFINITY; 7]);
+    assert!(Normal::new(0.0, 0.0).ln_pdf(0.0).is_nan());
 }

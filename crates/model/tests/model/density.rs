@@ -131,3 +131,17 @@ fn draws_are_named_from_one() {
     let expected = PoissonLog::new(last.scalar("total").unwrap()).ln_pdf(2.0);
     assert_close(log_likelihood.get("y[3]").unwrap()[[1, 2]], expected, 1e-13);
 }
+
+#[test]
+fn a_mixture_does_not_hide_a_bad_argument() {
+    let model = |m: &Scope| {
+        let (sd, rate, weight) = (m.param("sd", Flat), m.param("rate", Flat), m.param("weight", Flat));
+        let components = (Normal::new(0.0, sd), Exponential::new(rate), Cauchy::new(0.0, 1.0));
+        m.observe("y", [-1.0, 2.0], Mixture::new([weight, m.var(0.0), m.var(0.5)], components));
+    };
+    let posterior = Posterior::new(&model).unwrap();
+    assert_eq!(posterior.check(&[1.0, 1.0, 0.5]), Ok(()));
+    for position in [[-1.0, 1.0, 0.5], [1.0, -1.0, 0.5], [1.0, 1.0, 0.6]] {
+        assert_eq!(posterior.density().value(&position), f64::NEG_INFINITY);
+    }
+}

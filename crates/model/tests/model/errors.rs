@@ -23,6 +23,7 @@ fn shapes() {
     assert_says(|m| _ = m.params("z", 2, Flat).gather(&[2]), "index 2 is out of range");
     assert_says(|m| _ = m.param("z", Flat.ordered()), "in `z`: the constraint needs a vector");
     assert_says(|m| _ = m.params("z", (usize::MAX, 2), Flat), "in `z`: the computation holds more than");
+    assert_says(|m| _ = m.param("z", LkjCholesky::new(1_000_000, 1.0)), "in `z`: the computation holds more than");
 }
 
 #[test]
@@ -97,6 +98,8 @@ fn given_values() {
 #[test]
 fn priors_that_cannot_be_simulated() {
     let message = |model: fn(&Scope)| Posterior::new(&model).unwrap().prior_predictive(1, 1).unwrap_err().to_string();
+    let proper = |m: &Scope| _ = m.param("x", Normal::standard());
+    assert!(matches!(Posterior::new(&proper).unwrap().prior_predictive(usize::MAX, 1), Err(Error::TooLarge { .. })));
     assert!(message(|m| _ = m.param("x", Flat)).starts_with("in `x`: a flat prior"));
     assert!(message(|m| m.factor("pull", m.param("x", Normal::standard()))).contains("`pull` is a custom term"));
     let dependent = |m: &Scope| _ = m.param("x", Normal::new(m.param("mu", Normal::standard()), 1.0).positive());
