@@ -51,10 +51,10 @@ impl Layer {
 /// One cell at one value of its log mean.
 #[derive(Clone, Copy)]
 pub(super) struct Cell {
-    sum: f64,
-    count: f64,
+    pub(super) sum: f64,
+    pub(super) count: f64,
     log_mean: f64,
-    mean: f64,
+    pub(super) mean: f64,
 }
 
 impl Cell {

@@ -34,7 +34,7 @@ impl Tally {
 #[derive(Debug, Clone)]
 pub(crate) struct Histogram {
     /// Each value that occurs, and how often.
-    bins: Vec<(f64, f64)>,
+    pub(super) bins: Vec<(f64, f64)>,
     log_factorials: f64,
 }
 

@@ -52,7 +52,7 @@ impl Target<'_> {
         design.slice_mut(free).assign(&scale_rows(point.loadings.clone(), self.weights.iter().copied()));
         let mut variances = point.log_variances.to_vec();
         stickbreak_autodiff::kernels::exp_in_place(&mut variances);
-        let Marginal { mut value, by_design, mut by_log_variance } =
+        let Marginal { mut value, by_design, mut by_log_variance, .. } =
             Marginal::new(&self.centred, self.count, design, &variances);
         value -= 0.5 * squared_norm(point.loadings.flat());
         if let Some(pooling) = &self.noise.pooling {

@@ -26,7 +26,7 @@ use crate::numeric::{chi_squared, normal, tune};
 /// Lines whose precision matrices are held at one time.
 const LINES_AT_ONCE: usize = 256;
 
-fn in_blocks(lines: usize) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn in_blocks(lines: usize) -> impl Iterator<Item = Range<usize>> {
     (0..lines).step_by(LINES_AT_ONCE).map(move |start| start..lines.min(start + LINES_AT_ONCE))
 }
 

@@ -10,6 +10,8 @@ pub(crate) struct Marginal {
     pub(crate) value: f64,
     pub(crate) by_design: Array2<f64>,
     pub(crate) by_log_variance: Vec<f64>,
+    /// What the unknowns' means leave of each stored row, in units of noise.
+    pub(crate) residuals: Array2<f64>,
 }
 
 impl Marginal {
@@ -34,6 +36,6 @@ impl Marginal {
         add_product(&mut by_design, 1.0, means.view(), residuals.view());
         let by_log_variance =
             squares.iter().zip(leverages).map(|(square, leverage)| 0.5 * (square - rows * (1.0 - leverage))).collect();
-        Self { value, by_design: scale_columns(by_design, &inverse_sds), by_log_variance }
+        Self { value, by_design: scale_columns(by_design, &inverse_sds), by_log_variance, residuals }
     }
 }
