@@ -50,20 +50,20 @@ impl Kernel for NutsChain<'_> {
         let transition = transition(&mut self.hamiltonian, rng, self.current, self.max_depth);
         self.current = transition.point;
         let (point, tally) = (self.hamiltonian.point(self.current), &self.hamiltonian.tally);
-        self.gradients += u64::from(tally.steps);
+        self.gradients += u64::from(tally.gradients);
         self.stats = NutsStats {
             lp: point.log_density,
             energy: point.energy(),
             diverging: transition.stop == Stop::Diverged,
             tree_depth: transition.depth,
             reached_max_depth: transition.stop == Stop::MaxDepth,
-            n_steps: tally.steps,
+            n_steps: tally.gradients,
             step_size: leapfrog.step_size,
             acceptance_rate: tally.acceptance / f64::from(tally.steps),
         };
         if phase == Phase::Warmup {
             self.step_size.learn(tally, point.position.len());
-            self.history.push(point, tally.steps);
+            self.history.push(point, tally.gradients);
         }
     }
 

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch};
 
 use super::metric::Metric;
-use super::tree::{Direction, Trajectory};
+use super::tree::{Direction, Stop, Trajectory};
 use crate::start::Start;
 use crate::vector::{add_scaled, sum_over, update_each};
 use crate::{ChainRng, LogDensity};
@@ -11,8 +11,8 @@ use crate::{ChainRng, LogDensity};
 /// The energy error at which a trajectory has diverged, as in Stan.
 const DIVERGENCE: f64 = 1000.0;
 
-/// Larger energy errors come from the target's rough spots, and say nothing about its usual curvature.
-const USUAL_ERROR: f64 = 3.0;
+/// A single step that changes the energy by more than this has met a region too curved for its size.
+const ROUGH: f64 = 3.0;
 
 /// A leapfrog step whose kicks are longer than its drift.
 ///
@@ -23,6 +23,9 @@ const USUAL_ERROR: f64 = 3.0;
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Leapfrog {
     pub(super) step_size: f64,
+    curvature: f64,
+    /// How many times a rough step may be retried at half the size.
+    max_halvings: u32,
     skew: f64,
     drift: f64,
     kick: f64,
@@ -30,10 +33,14 @@ pub(super) struct Leapfrog {
 
 impl Leapfrog {
     /// `curvature` is the ω² to cancel, and must be below `4 / step_size²`.
-    pub(super) fn new(step_size: f64, curvature: f64) -> Self {
+    pub(super) fn new(step_size: f64, curvature: f64, max_halvings: u32) -> Self {
         let skew = step_size * step_size * curvature / 4.0;
         let ratio = (1.0 - skew).sqrt();
-        Self { step_size, skew, drift: step_size * ratio, kick: 0.5 * step_size / ratio }
+        Self { step_size, curvature, max_halvings, skew, drift: step_size * ratio, kick: 0.5 * step_size / ratio }
+    }
+
+    fn divided(self, parts: u32) -> Self {
+        if parts == 1 { self } else { Self::new(self.step_size / f64::from(parts), self.curvature, 0) }
     }
 }
 
@@ -56,9 +63,12 @@ impl Point {
 /// Sums over the steps of one trajectory.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Tally {
+    pub(super) gradients: u32,
+    /// A step that was divided counts once.
     pub(super) steps: u32,
     pub(super) acceptance: f64,
-    pub(super) largest_error: f64,
+    /// Whether any step had to be divided.
+ pub(super) rough: bool,
     /// The regression of the error of plain leapfrog on the change in kinetic energy, whose slope is the best skew.
     pub(super) error_product: f64,
     pub(super) kinetic_square: f64,
@@ -124,14 +134,15 @@ impl<'a> Hamiltonian<'a> {
     }
 
     /// Takes one step into a point from the pool.
-    fn integrate(&mut self, from: usize, direction: Direction) -> usize {
+    fn integrate(&mut self, from: usize, sign: f64, leapfrog: Leapfrog) -> usize {
+ self.tally.gradients += 1;
         let to = self.unused.pop().unwrap_or_else(|| {
             self.points.push(self.points[from].clone());
             self.points.len() - 1
         });
         let [old, new] = self.points.get_disjoint_mut([from, to]).expect("a point in use is never in the pool");
-        let sign = if direction == Direction::Forward { 1.0 } else { -1.0 };
-        let (kick, drift, metric) = (sign * self.leapfrog.kick, sign * self.leapfrog.drift, &self.metric);
+        
+        let (kick, drift, metric) = (sign * leapfrog.kick, sign * leapfrog.drift, &self.metric);
         dispatch!(self.level, _ => {
             update_each(&mut new.momentum, [&old.momentum, &old.gradient], |_, [momentum, gradient]| {
                 momentum + kick * gradient
@@ -144,29 +155,71 @@ impl<'a> Hamiltonian<'a> {
         });
         to
     }
+
+    /// Covers one step in `2^halvings` parts. Returns the end, and whether the energy was nearly kept.
+    fn stride(&mut self, from: usize, sign: f64, halvings: u32) -> (usize, bool) {
+        let leapfrog = self.leapfrog.divided(1 << halvings);
+        let mut to = self.integrate(from, sign, leapfrog);
+        for _ in 1..1 << halvings {
+            if !self.points[to].energy().is_finite() {
+                break;
+            }
+            let next = self.integrate(to, sign, leapfrog);
+            self.release(std::mem::replace(&mut to, next));
+        }
+        (to, (self.points[to].energy() - self.points[from].energy()).abs() < super::tune("DELTA", ROUGH))
+    }
+
+    /// Halves a step until it is accurate, as in WALNUTS (Bou-Rabee, Carpenter, Kleppe and Liu 2025), which lets a
+    /// chain into and out of the neck of a funnel. Returns the end and the halvings.
+    fn refined_stride(&mut self, from: usize, sign: f64) -> Result<(usize, u32), Stop> {
+        for halvings in 0..=self.leapfrog.max_halvings {
+            let (to, accurate) = self.stride(from, sign, halvings);
+            if accurate || self.leapfrog.max_halvings == 0 {
+                return Ok((to, halvings));
+            }
+            self.tally.rough = true;
+            self.release(to);
+        }
+        Err(Stop::Diverged)
+    }
+
+    /// Whether the step back from `end` would need as many halvings, and so retrace the step that led there.
+    fn retraces(&mut self, end: usize, sign: f64, halvings: u32) -> bool {
+        (0..halvings).all(|fewer| {
+            let (point, accurate) = self.stride(end, -sign, fewer);
+            self.release(point);
+            !accurate
+        })
+    }
 }
 
 impl Trajectory for Hamiltonian<'_> {
     type Point = usize;
 
-    fn step(&mut self, from: usize, direction: Direction) -> Option<(usize, f64)> {
-        let to = self.integrate(from, direction);
-        let (point, tally) = (&self.points[to], &mut self.tally);
-        let error = point.energy() - self.start_energy;
-        tally.steps += 1;
+    fn step(&mut self, from: usize, direction: Direction) -> Result<(usize, f64), Stop> {
+        let sign = if direction == Direction::Forward { 1.0 } else { -1.0 };
+        self.tally.steps += 1;
+let (to, halvings) = self.refined_stride(from, sign)?;
+        let (error, kinetic) = (self.points[to].energy() - self.start_energy, self.points[to].kinetic);
+        
         // A gradient that is not finite reaches the energy through the momentum.
-        if !error.is_finite() || error > DIVERGENCE || point.kinetic < 0.0 {
-            tally.largest_error = f64::INFINITY;
-            return None;
+        if !error.is_finite() || error > DIVERGENCE {
+            return Err(Stop::Diverged);
         }
-        tally.acceptance += if error > 0.0 { (-error).exp() } else { 1.0 };
-        tally.largest_error = tally.largest_error.max(error);
-        if error.abs() < USUAL_ERROR {
-            let change = point.kinetic - self.start_kinetic;
-            tally.error_product += (self.leapfrog.skew * change - error) * change;
-            tally.kinetic_square += change * change;
+        if !self.retraces(to, sign, halvings) {
+            return Err(Stop::Irreversible);
         }
-        Some((to, -error))
+        // A divided step counts as rejected, or the step size would grow until every step was divided.
+        if halvings == 0 {
+            self.tally.acceptance += if error > 0.0 { (-error).exp() } else { 1.0 };
+        }
+        if !self.tally.rough && error.abs() < ROUGH {
+            let change = kinetic - self.start_kinetic;
+            self.tally.error_product += (self.leapfrog.skew * change - error) * change;
+            self.tally.kinetic_square += change * change;
+        }
+        Ok((to, -error))
     }
 
     /// A displacement times a momentum is the same in all linear coordinates, the whitened ones included.

@@ -97,31 +97,39 @@ impl Metric {
             self.extend(momentum);
             let (plain, products) = momentum.split_at_mut(self.dim());
             for ((product, scale), axis) in products.iter_mut().zip(&self.momentum_scales).zip(self.axes()) {
-                let change = *product * (scale - 1.0);
-                update_each(plain, [axis, &self.inverse_sd], |value, [axis, inverse]| {
-                    value + change * axis * inverse * inverse
-                });
+                self.add_lowered(plain, *product * (scale - 1.0), axis);
                 *product *= scale;
             }
         });
     }
 
-    /// The squared lengths of a displacement and of a gradient, in coordinates that the metric whitens.
-    pub(super) fn whitened_squares(&self, displacement: &[f64], gradient: &[f64]) -> [f64; 2] {
-        dispatch!(Level::new(), _ => {
-            let inverse_sd = self.inverse_sd.as_slice();
-            let mut squares = [
-                sum_over([displacement, inverse_sd], |[value, inverse]| (value * inverse).powi(2)),
-                sum_over([gradient, &self.diagonal], |[value, variance]| value * value * variance),
-            ];
-            for (axis, excess) in self.axes().zip(&self.diagonal[self.dim()..]) {
-                let along = sum_over([axis, displacement, inverse_sd], |[axis, value, inverse]| {
-                    axis * inverse * value * inverse
-                });
-                squares[0] -= along * along * excess / (1.0 + excess);
-                squares[1] += dot(axis, gradient).powi(2) * excess;
-            }
-            squares
-        })
+    /// Undoes the stretches in a displacement and a gradient, which leaves them for the diagonal to whiten.
+    pub(super) fn unstretch(&self, displacement: &mut [f64], gradient: &mut [f64]) {
+        dispatch!(Level::new(), _ => for (axis, scale) in self.axes().zip(&self.momentum_scales) {
+            let along = self.along(axis, displacement);
+            add_scaled(displacement, along * (scale - 1.0), axis);
+            let change = dot(axis, gradient) * (scale.recip() - 1.0);
+            self.add_lowered(gradient, change, axis);
+        });
+    }
+
+    /// The coordinates of a displacement along the stretched directions.
+    pub(super) fn project(&self, displacement: &[f64], coordinates: &mut Vec<f64>) {
+        dispatch!(Level::new(), _ => for axis in self.axes() {
+            coordinates.push(self.along(axis, displacement));
+        });
+    }
+
+    #[inline(always)]
+    fn along(&self, axis: &[f64], displacement: &[f64]) -> f64 {
+        sum_over([axis, displacement, &self.inverse_sd], |[axis, value, inverse]| axis * inverse * value * inverse)
+    }
+
+    /// Adds a multiple of an axis, turned from a displacement into a momentum.
+    #[inline(always)]
+    fn add_lowered(&self, covector: &mut [f64], factor: f64, axis: &[f64]) {
+        update_each(covector, [axis, &self.inverse_sd], |value, [axis, inverse]| {
+            value + factor * axis * inverse * inverse
+        });
     }
 }

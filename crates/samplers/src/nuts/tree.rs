@@ -16,8 +16,9 @@ pub(super) trait Trajectory {
     /// A handle, valid until it is released.
     type Point: Copy + PartialEq;
 
-    /// The neighbour of `from` and its log weight relative to the starting point, or `None` if the step diverges.
-    fn step(&mut self, from: Self::Point, direction: Direction) -> Option<(Self::Point, f64)>;
+    /// The neighbour of `from` and its log weight relative to the starting point. A step that fails must fail from
+    /// the other side too.
+    fn step(&mut self, from: Self::Point, direction: Direction) -> Result<(Self::Point, f64), Stop>;
 
     /// Whether the stretch between two points has begun to turn back.
     fn turns(&self, earlier: Self::Point, later: Self::Point) -> bool;
@@ -44,6 +45,8 @@ impl Coin for ChainRng {
 pub(super) enum Stop {
     Turned,
     Diverged,
+    /// A step was accurate, but the step back would have led elsewhere.
+    Irreversible,
     MaxDepth,
 }
 
@@ -118,7 +121,7 @@ fn subtree<T: Trajectory>(
     depth: u32,
 ) -> Result<Tree<T::Point>, Stop> {
     if depth == 0 {
-        let (point, log_weight) = trajectory.step(from, direction).ok_or(Stop::Diverged)?;
+        let (point, log_weight) = trajectory.step(from, direction)?;
         return Ok(Tree::leaf(point, log_weight));
     }
     let mut tree = subtree(trajectory, coin, from, direction, depth - 1)?;
@@ -172,10 +175,10 @@ mod tests {
     impl Trajectory for Integers {
         type Point = i32;
 
-        fn step(&mut self, from: i32, direction: Direction) -> Option<(i32, f64)> {
+        fn step(&mut self, from: i32, direction: Direction) -> Result<(i32, f64), Stop> {
             assert!(!self.released.contains(&from));
             let point = if direction == Direction::Forward { from + 1 } else { from - 1 };
-            (!is_wall(point)).then(|| (point, log_weight(point) - log_weight(self.start)))
+            (!is_wall(point)).then(|| (point, log_weight(point) - log_weight(self.start))).ok_or(Stop::Diverged)
         }
 
         fn turns(&self, earlier: i32, later: i32) -> bool {

@@ -8,7 +8,7 @@ use super::tune;
 use super::window::{Window, draw_count, pooled};
 use crate::MetricKind;
 use crate::nuts::metric::Metric;
-use crate::vector::update_each;
+use crate::vector::{add_scaled, update_each};
 
 /// The draws from each chain on which two metrics are compared.
 const COMPARED: usize = 16;
@@ -24,7 +24,7 @@ pub(super) struct Estimate {
 
 /// Each chain is centred on its own mean, so that a gap between chains never passes for width.
 pub(super) fn estimate(windows: &[&Window<'_>], kind: MetricKind) -> Estimate {
-    let mut sd: Vec<f64> = (0..windows[0].history.dim()).map(|coordinate| diagonal_sd(windows, coordinate)).collect();
+    let mut sd = diagonal_sd(windows);
     let mut stretches = Vec::new();
     if kind == MetricKind::Automatic
         && let Some(correction) = correction(windows, &sd)
@@ -40,15 +40,27 @@ pub(super) fn estimate(windows: &[&Window<'_>], kind: MetricKind) -> Estimate {
     Estimate { metric, stiffening, improvement: (ratio(old_spread, new_spread) / stiffening).sqrt() }
 }
 
-fn diagonal_sd(windows: &[&Window<'_>], coordinate: usize) -> f64 {
-    let spread = pooled(windows, |window| window.positions.variance[coordinate]).sqrt();
-    let slope = pooled(windows, |window| window.gradients.variance[coordinate]).sqrt();
-    // The gradient is constant where the density is flat or exponential, and everything is for a stuck chain.
-    let candidates = [(spread / slope).sqrt(), spread];
-    let usable = candidates.into_iter().find(|sd| (sd * sd).is_normal());
-    let previous = windows[0].metric.sd(coordinate);
-    // Where the density is nearly exponential the ratio is vast, and the draws are a better guide.
-    usable.map_or(previous, |sd| sd.min(tune("GROWTH", 10.0) * spread.max(previous)))
+fn diagonal_sd(windows: &[&Window<'_>]) -> Vec<f64> {
+    let dim = windows[0].history.dim();
+    let (mut spreads, mut slopes) = (vec![0.0; dim], vec![0.0; dim]);
+    for window in windows {
+        // One wide direction inflates every coordinate that it involves, which no few others could make up for.
+        let few_axes = (1..=dim / tune("FEW", 4.0) as usize).contains(&window.metric.rank()) && dim >= 32;
+        let unstretched = few_axes.then(|| window.unstretched_variances(window.metric, usize::MAX));
+        let [spread, slope] = unstretched.as_ref().map_or([&window.positions.variance, &window.gradients.variance], <[_; 2]>::each_ref);
+        let share = window.history.len() as f64 / draw_count(windows) as f64;
+        add_scaled(&mut spreads, share, spread);
+        add_scaled(&mut slopes, share, slope);
+    }
+    let sd = |coordinate: usize| {
+        let (spread, slope) = (spreads[coordinate].sqrt(), slopes[coordinate].sqrt());
+        let previous = windows[0].metric.sd(coordinate);
+        // The gradient is constant where the density is flat or exponential, and everything is for a stuck chain.
+        let usable = [(spread / slope).sqrt(), spread].into_iter().find(|sd| (sd * sd).is_normal());
+        // Where the density is nearly exponential the ratio is vast, and the draws are a better guide.
+        usable.map_or(previous, |sd| sd.min(tune("GROWTH", 10.0) * spread.max(previous)))
+    };
+    (0..dim).map(sd).collect()
 }
 
 fn correction(windows: &[&Window<'_>], sd: &[f64]) -> Option<low_rank::Correction> {
@@ -83,15 +95,13 @@ fn scaled_sample(draws: &[(&Window<'_>, usize)], sd: &[f64]) -> Sample {
 
 /// The summed squares of the latest draws and gradients, whitened by `metric` or else by each chain's own.
 fn whitened_squares(windows: &[&Window<'_>], metric: Option<&Metric>) -> [f64; 2] {
-    let dim = windows[0].history.dim();
-    let (mut displacement, mut gradient, mut sums) = (vec![0.0; dim], vec![0.0; dim], [0.0; 2]);
+    let mut sums = [0.0; 2];
     for window in windows {
-        let history = window.history;
-        for draw in history.len().saturating_sub(COMPARED)..history.len() {
-            update_each(&mut displacement, [history.position(draw), &window.positions.mean], |_, [x, mean]| x - mean);
-            update_each(&mut gradient, [history.gradient(draw), &window.gradients.mean], |_, [g, mean]| g - mean);
-            let squares = metric.unwrap_or(window.metric).whitened_squares(&displacement, &gradient);
-            sums = [sums[0] + squares[0], sums[1] + squares[1]];
+        let metric = metric.unwrap_or(window.metric);
+        let [spreads, slopes] = window.unstretched_variances(metric, COMPARED);
+        for (coordinate, (spread, slope)) in spreads.iter().zip(slopes).enumerate() {
+            let variance = metric.sd(coordinate).powi(2);
+            sums = [sums[0] + spread / variance, sums[1] + slope * variance];
         }
     }
     sums

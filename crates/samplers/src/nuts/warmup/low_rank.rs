@@ -100,15 +100,19 @@ fn best_rank(departures: &[(usize, f64)], dim: usize) -> usize {
     (0..=departures.len()).min_by(|&a, &b| log_cost(a).total_cmp(&log_cost(b))).unwrap_or(0)
 }
 
-/// An orthonormal basis near the widest directions of the draws and the steepest of the gradients, from one power
-/// iteration on evenly spaced draws.
+/// An orthonormal basis near the widest directions of the draws and the steepest of the gradients.
+///
+/// One power iteration from evenly spaced draws gives weights on the draws. The same weights mix the gradients, so
+/// the basis holds each mixture's departure from the diagonal metric, however slight.
 fn leading_subspace(sample: &Sample, width: usize) -> Mat<f64> {
     let (dim, draws, half) = (sample.positions.nrows(), sample.positions.ncols(), width / 2);
-    let halves = [&sample.positions, &sample.gradients].map(|matrix| {
-        let seeds = Mat::from_fn(dim, half, |row, column| matrix[(row, column * draws / half)]);
-        if half == draws { seeds } else { matrix * (matrix.transpose() * seeds) }
+    let matrices = [&sample.positions, &sample.gradients];
+    let [wide, steep] = matrices.map(|matrix| {
+        matrix.transpose() * Mat::from_fn(dim, half, |row, column| matrix[(row, column * draws / half)])
     });
-    Mat::from_fn(dim, 2 * half, |row, column| halves[column % 2][(row, column / 2)]).qr().compute_thin_Q()
+    let weights = (wide + steep).qr().compute_thin_Q();
+    let mixtures = matrices.map(|matrix| matrix * &weights);
+    Mat::from_fn(dim, 2 * half, |row, column| mixtures[column % 2][(row, column / 2)]).qr().compute_thin_Q()
 }
 
 /// The eigenvectors and eigenvalues of the `S` that solves `S cov(gradients) S = cov(positions)`.

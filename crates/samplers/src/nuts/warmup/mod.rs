@@ -88,7 +88,7 @@ fn adapt(chains: &mut Chains<NutsChain<'_>>, round: usize, done: usize, kind: Me
     let analyse = |members: &Vec<usize>| {
         let windows: Vec<&Window<'_>> = members.iter().map(|&chain| &windows[chain]).collect();
         let estimate = estimate(&windows, kind);
-        let ess = effective_draws(&windows);
+        let ess = effective_draws(&windows, &estimate.metric);
         let shortest = windows.iter().map(|window| window.history.len()).min().unwrap_or(0);
         if tune("TRACE", 0.0) > 0.0 {
             eprintln!(

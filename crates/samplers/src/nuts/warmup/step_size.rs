@@ -35,7 +35,7 @@ impl StepSize {
     }
 
     pub(in crate::nuts) fn leapfrog(&self) -> Leapfrog {
-        Leapfrog::new(self.log_step.exp(), self.curvature() * tune("SKEW", 1.0))
+        Leapfrog::new(self.log_step.exp(), self.curvature() * tune("SKEW", 1.0), if self.skewed { tune("HALVE", 3.0) as u32 } else { 0 })
     }
 
     pub(in crate::nuts) fn learn(&mut self, tally: &Tally, dim: usize) {
@@ -50,8 +50,8 @@ impl StepSize {
         let acceptance = tally.acceptance / steps;
         let mut surplus = (acceptance - self.target) / (1.0 - self.target);
         // A step that suits most of the posterior can still be unstable in part of it, which the mean hides.
-        if self.skewed && tally.largest_error > tune("ROUGH", 10.0) {
-            surplus -= tune("PENALTY", 10.0);
+        if tally.rough {
+            surplus -= tune("PENALTY", 5.0);
         }
         let gain = tune("GAIN", 0.7) / (self.evidence + 2.0);
         self.log_step +=

@@ -59,6 +59,28 @@ impl<'a> Window<'a> {
         }
     }
 
+    /// The variances of the latest `draws` and of their gradients, once the stretches of `metric` are undone.
+    pub(super) fn unstretched_variances(&self, metric: &Metric, draws: usize) -> [Vec<f64>; 2] {
+        let (history, draws) = (self.history, draws.min(self.history.len()));
+        let [mut displacement, mut gradient, mut spreads, mut slopes] = [(); 4].map(|()| vec![0.0; history.dim()]);
+        let share = 1.0 / draws as f64;
+        dispatch!(Level::new(), _ => for draw in history.len() - draws..history.len() {
+            update_each(&mut displacement, [history.position(draw), &self.positions.mean], |_, [x, mean]| x - mean);
+            update_each(&mut gradient, [history.gradient(draw), &self.gradients.mean], |_, [g, mean]| g - mean);
+            metric.unstretch(&mut displacement, &mut gradient);
+            update_each(&mut spreads, [&displacement], |sum, [value]| sum + share * value * value);
+            update_each(&mut slopes, [&gradient], |sum, [value]| sum + share * value * value);
+        });
+        [spreads, slopes]
+    }
+
+    /// The moments of the draws along the stretched directions of `metric`.
+    fn projected(&self, metric: &Metric) -> Moments {
+        let (count, rank, mut coordinates) = (self.history.len(), metric.rank(), Vec::new());
+        (0..count).for_each(|draw| metric.project(self.history.position(draw), &mut coordinates));
+        Moments::of(count, |draw| &coordinates[draw * rank..][..rank])
+    }
+
     /// Whether two chains are at the same height and in the same place, so that one metric can serve both.
     pub(super) fn agrees_with(&self, other: &Self) -> bool {
         let band = level_band(self.history.dim());
@@ -83,19 +105,25 @@ pub(super) fn draw_count(windows: &[&Window<'_>]) -> usize {
     windows.iter().map(|window| window.history.len()).sum()
 }
 
-/// The effective draws of the slowest coordinate or the log density, were each a first-order autoregression.
-/// Differences between the chains count as variance that the jumps have yet to cross.
-pub(super) fn effective_draws(windows: &[&Window<'_>]) -> f64 {
-    let share = |moments: for<'w> fn(&'w Window<'_>) -> &'w Moments, at: usize| {
-        let mean = pooled(windows, |window| moments(window).mean[at]);
-        let variance =
-            pooled(windows, |window| moments(window).variance[at] + (moments(window).mean[at] - mean).powi(2));
-        let jump = pooled(windows, |window| moments(window).jump[at]);
-        if jump > 0.0 { jump / (4.0 * variance - jump).max(jump) } else { 0.0 }
-    };
-    let coordinates = (0..windows[0].history.dim()).map(|at| share(|window| &window.positions, at));
+/// The effective draws of whichever mixes slowest: a coordinate, a stretched direction of `metric` or the log density.
+pub(super) fn effective_draws(windows: &[&Window<'_>], metric: &Metric) -> f64 {
+    let projected: Vec<Moments> = windows.iter().map(|window| window.projected(metric)).collect();
+    let coordinates = lowest_efficiency(&windows.iter().map(|window| &window.positions).collect::<Vec<_>>());
+    let directions = lowest_efficiency(&projected.iter().collect::<Vec<_>>());
     // A flat density has one level, which is no sign of slow mixing.
     let flat = windows.iter().all(|window| window.level.variance[0] == 0.0);
-    let level = if flat { 1.0 } else { share(|window| &window.level, 0) };
-    draw_count(windows) as f64 * coordinates.fold(level, f64::min)
+    let level = if flat { 1.0 } else { lowest_efficiency(&windows.iter().map(|window| &window.level).collect::<Vec<_>>()) };
+    draw_count(windows) as f64 * coordinates.min(directions).min(level)
+}
+
+/// The effective share of the draws in the slowest coordinate, were it a first-order autoregression. Differences
+/// between the chains count as variance that the jumps have yet to cross.
+fn lowest_efficiency(chains: &[&Moments]) -> f64 {
+    let efficiency = |at: usize| {
+        let centre = chains.iter().map(|chain| chain.mean[at]).sum::<f64>() / chains.len() as f64;
+        let variance: f64 = chains.iter().map(|chain| chain.variance[at] + (chain.mean[at] - centre).powi(2)).sum();
+        let jump: f64 = chains.iter().map(|chain| chain.jump[at]).sum();
+        if jump > 0.0 { jump / (4.0 * variance - jump).max(jump) } else { 0.0 }
+    };
+    (0..chains[0].mean.len()).map(efficiency).fold(1.0, f64::min)
 }
