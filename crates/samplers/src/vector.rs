@@ -3,11 +3,14 @@
 /// Independent partial sums, which let the compiler vectorise a reduction.
 const LANES: usize = 8;
 
+/// Below this length, adding up the lanes costs more than they save.
+const SHORT: usize = 24;
+
 /// The sum of `term` over the elements of equally long slices.
 #[inline(always)]
 pub(crate) fn sum_over<const N: usize>(slices: [&[f64]; N], term: impl Fn([f64; N]) -> f64) -> f64 {
     let length = slices[0].len();
-    let whole = length - length % LANES;
+    let whole = if length < SHORT { 0 } else { length - length % LANES };
     let mut total = 0.0;
     if whole > 0 {
         let mut chunks: [&[[f64; LANES]]; N] = [&[]; N];

@@ -40,11 +40,34 @@ pub enum Warning {
         /// Its estimated Bayesian fraction of missing information.
         ebfmi: f64,
     },
+    /// A chain came to rest where there is next to no mass, and was moved during warm-up.
+    #[error(
+        "chain {} found a minor mode, {gap:.0} lower in log density, and was moved to the other chains during warm-up; \
+         where there is one such mode there may be more, so check that other seeds agree",
+        chain + 1
+    )]
+    MinorMode {
+        /// The chain, counted from 0.
+        chain: usize,
+        /// How far its mean log density was below the others'.
+        gap: f64,
+    },
     /// ADVI ran out of steps.
     #[error("the optimiser had not converged after {steps} steps; allow more steps, or give it a better start")]
     OptimizerNotConverged {
         /// The steps taken.
         steps: usize,
+    },
+    /// A Gaussian cannot respect a boundary that the density keeps by returning negative infinity.
+    #[error(
+        "{count} of {total} draws from the approximation have no finite log density; transform bounded parameters to \
+         the whole line, or use an exact sampler"
+    )]
+    OutsideSupport {
+        /// The draws outside the support.
+        count: usize,
+        /// All draws.
+        total: usize,
     },
     /// The variational approximation differs much from the posterior.
     #[error(

@@ -10,11 +10,17 @@ use super::gaussian::{Gaussian, row};
 use super::probe::Probe;
 use crate::ChainRng;
 use crate::normal::fill_normal;
-use crate::nuts::tune;
+
 use crate::vector::{add_scaled, sum_over, update_each};
 
 /// The share of each gradient in the momentum.
 const MOMENTUM_SHARE: f64 = 0.1;
+
+/// The means move this many times faster, in sds, than the log scales.
+const MEAN_SPEED: f64 = 3.0;
+
+/// The size of a gradient half an sd from the optimum.
+const GRADIENT_FLOOR: f64 = 0.5;
 
 /// Adam's moment estimates for one group of parameters.
 #[derive(Default)]
@@ -98,10 +104,10 @@ impl Ascent {
     fn climb(&mut self, [forward, backward]: [&[f64]; 2]) {
         let [noise, mixed, residual, change] = &mut self.scratch;
         let (iterate, rate) = (&mut self.iterate, self.rate);
-        let share = (rate * tune("SHARE", 0.5)).max(1.0 / self.steps as f64);
+        // A fast rate changes the size of the gradients quickly, and needs a short memory of it.
+        let share = (0.5 * rate).max(1.0 / self.steps as f64);
         let weight = 2.0 / (self.steps + 1) as f64;
         let blend = |average: f64, [latest]: [f64; 1]| average + weight * (latest - average);
-        let floor = tune("AFLOOR", 0.5);
 
         // The gradient of log p - log q along the path alone (Roeder, Wu and Duvenaud 2017): it is exactly zero, and
         // not just on average, once the approximation is exact.
@@ -116,27 +122,28 @@ impl Ascent {
         });
         update_each(&mut self.mean_gradient, [change], blend);
         self.gradient_squares += sum_over([change], |[gradient]| gradient * gradient);
-        self.adam[0].normalize(0, change, share, floor);
-        let mean_rate = tune("MEANRATE", 3.0) * rate;
+        self.adam[0].normalize(0, change, share, GRADIENT_FLOOR);
+
         update_each(&mut iterate.mean, [change, &iterate.scale], |mean, [change, scale]| {
-            mean + mean_rate * change * scale
+            mean + MEAN_SPEED * rate * change * scale
         });
 
         // The ELBO is twice as curved in a log scale as in a mean, so half the gradient is the distance to go.
         update_each(change, [residual, mixed], |_, [residual, mixed]| 0.5 * residual * mixed);
         update_each(&mut self.scale_gradient, [change], blend);
         self.gradient_squares += sum_over([change], |[gradient]| gradient * gradient);
-        self.adam[1].normalize(0, change, share, 0.5 * floor);
+        self.adam[1].normalize(0, change, share, 0.5 * GRADIENT_FLOOR);
         update_each(&mut iterate.scale, [change], |scale, [change]| {
             let log_factor = rate * change;
             scale * (1.0 + log_factor * (1.0 + 0.5 * log_factor))
         });
 
-        let mixing_rate = tune("MIXRATE", 2.0) * rate / (4.0 + iterate.dim() as f64).sqrt();
+        // The errors of a whole row add up in each coordinate.
+        let mixing_rate = 2.0 * rate / (4.0 + iterate.dim() as f64).sqrt();
         for index in iterate.mixed_rows() {
             let (change, factor) = (&mut change[..index], residual[index]);
             update_each(change, [noise], |_, [noise]| factor * noise);
-            self.adam[2].normalize(row(index).start, change, share, floor);
+            self.adam[2].normalize(row(index).start, change, share, GRADIENT_FLOOR);
             add_scaled(&mut iterate.mixing[row(index)], mixing_rate, change);
         }
 

@@ -69,11 +69,13 @@ impl AdviFit {
         outcome: Outcome,
     ) -> Self {
         let log_ratios: Vec<f64> = draws.iter().map(|draw| draw.lp - draw.log_approximation).collect();
-        let (elbo, count) = (mean(&log_ratios), draws.len() as f64);
+        let (elbo, total) = (mean(&log_ratios), draws.len() as f64);
         let squares: f64 = log_ratios.iter().map(|ratio| (ratio - elbo).powi(2)).sum();
         let khat = Psis::new(&log_ratios).khat;
         let unconverged = (outcome == Outcome::OutOfBudget).then_some(Warning::OptimizerNotConverged { steps });
         let inadequate = (khat > ADEQUATE_KHAT && !draws.is_empty()).then_some(Warning::PoorApproximation { khat });
+        let count = log_ratios.iter().filter(|ratio| !ratio.is_finite()).count();
+        let outside = (count > 0).then_some(Warning::OutsideSupport { count, total: draws.len() });
         let gaussian = optimizer.anchor;
         let (shape, lp) = ((draws.len(), gaussian.dim()), draws.iter().map(|draw| draw.lp).collect());
         let mut positions = Vec::with_capacity(shape.0 * shape.1);
@@ -85,13 +87,13 @@ impl AdviFit {
             positions: Array2::from_shape_vec(shape, positions).expect("every draw has the density's dimension"),
             lp,
             elbo,
-            elbo_mcse: (squares / (count * (count - 1.0))).sqrt(),
+            elbo_mcse: (squares / (total * (total - 1.0))).sqrt(),
             curve: optimizer.curve,
             khat,
             steps,
             gradients: optimizer.probe.evaluations,
             outcome,
-            warnings: unconverged.into_iter().chain(inadequate).collect(),
+            warnings: unconverged.into_iter().chain(outside).chain(inadequate).collect(),
         }
     }
 
@@ -100,8 +102,8 @@ impl AdviFit {
         self.outcome == Outcome::Converged
     }
 
-    /// Whether the approximation is close to the posterior: k-hat is at most 0.7.
+    /// Whether the approximation is close to the posterior: k-hat is at most 0.7, and no draw left the support.
     pub fn is_adequate(&self) -> bool {
-        self.khat <= ADEQUATE_KHAT
+        self.khat <= ADEQUATE_KHAT && self.elbo.is_finite()
     }
 }

@@ -13,12 +13,15 @@ use super::leap::maximize;
 use super::probe::Probe;
 use super::{Advi, Family};
 use crate::normal::fill_normal;
-use crate::nuts::tune;
-use crate::vector::{add_scaled, dot, update_each};
+
+use crate::vector::{add_scaled, all_finite, dot, update_each};
 use crate::{ChainRng, Control, Kernel, Phase};
 
 const FIRST_RATE: f64 = 0.1;
 const FIRST_BLOCK: usize = 50;
+
+/// The averaged iterates have a bias of about the rate, which their Monte Carlo error does not show.
+const UNBIASED_RATE: f64 = 0.025;
 
 /// The evaluations of a search for the means, doubled while searches succeed.
 const FIRST_LEAP: usize = 25;
@@ -65,13 +68,18 @@ impl<'a> Optimizer<'a> {
     /// Adopts the average of the block that ended at `step`, plans the next, and says whether none is needed.
     pub(super) fn review(&mut self, step: usize, rng: &mut ChainRng) -> bool {
         let dim = self.anchor.dim();
-        self.anchor = self.anchor.compose(&self.ascent.average);
+        let averaged = self.anchor.compose(&self.ascent.average);
+        // An improper density widens the approximation without end.
+        if [&averaged.mean, &averaged.scale, &averaged.mixing].iter().all(|values| all_finite(values)) {
+            self.anchor = averaged;
+        }
         let mut elbo = self.shared_elbo(None);
         let previous = self.curve.last().map_or(f64::NEG_INFINITY, |point| point.elbo);
-        let worthwhile = tune("WORTH", 10.0) * self.tolerance.powi(2) * dim as f64;
+        // The nats at stake in a few times the tolerated error.
+        let worthwhile = 10.0 * self.tolerance.powi(2) * dim as f64;
         let climbing = |elbo: f64| elbo - previous > worthwhile;
-        let precise = self.rate <= FIRST_RATE / tune("LOWRATE", 4.0) && self.ascent.error() <= self.tolerance;
-        let before = elbo;
+        let precise = self.rate <= UNBIASED_RATE && self.ascent.error() <= self.tolerance;
+
         if step >= self.next_leap || (precise && !climbing(elbo)) {
             let mean = self.search_means(rng);
             let gain = self.shared_elbo(Some(&mean)) - elbo;
@@ -85,21 +93,12 @@ impl<'a> Optimizer<'a> {
                 self.next_leap = 3 * step;
             }
         }
-        if tune("TRACE", 0.0) > 0.0 {
-            eprintln!(
-                "{step} rate {:.4} elbo {before:.3} leap {:.3} error {:.4} pairs {}",
-                self.rate,
-                elbo - before,
-                self.ascent.error(),
-                self.probe.evaluations
-            );
-        }
         self.curve.push(ElboPoint { step, elbo });
         if climbing(elbo) {
             self.block += self.block / 5;
         } else {
-            self.rate *= tune("DECAY", 0.5);
-            self.block = (self.block as f64 * tune("GROW", 1.6)) as usize;
+            self.rate /= 2.0;
+            self.block += self.block * 3 / 5;
         }
         self.ascent = Ascent::new(dim, self.family, self.rate);
         precise && !climbing(elbo)

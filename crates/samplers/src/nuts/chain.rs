@@ -1,6 +1,6 @@
 //! One NUTS chain, as a kernel for the runner.
 
-use super::fit::{NutsDraw, NutsStats};
+use super::fit::NutsStats;
 use super::hamiltonian::Hamiltonian;
 use super::metric::Metric;
 use super::tree::{Stop, transition};
@@ -15,6 +15,8 @@ pub(super) struct NutsChain<'a> {
     pub(super) max_depth: u32,
     pub(super) step_size: StepSize,
     pub(super) history: History,
+    /// The kept positions end to end, which become the fit's array without a second copy.
+    pub(super) positions: Vec<f64>,
     /// Every evaluation so far, the search for a start included.
     pub(super) gradients: u64,
 }
@@ -23,7 +25,8 @@ impl<'a> NutsChain<'a> {
     pub(super) fn new(density: Box<dyn LogDensity + Send + 'a>, start: Start, target: f64, max_depth: u32) -> Self {
         Self {
             gradients: start.attempts as u64,
-            history: History::new(start.position.len()),
+            history: History::default(),
+            positions: Vec::new(),
             hamiltonian: Hamiltonian::new(density, start),
             current: 0,
             stats: NutsStats::default(),
@@ -36,13 +39,19 @@ impl<'a> NutsChain<'a> {
         self.hamiltonian.metric()
     }
 
+    /// Starts again from `start`. A metric must be set before the next step.
+    pub(super) fn restart(&mut self, start: Start) {
+        self.hamiltonian.move_to(self.current, &start);
+        self.history = History::default();
+    }
+
     pub(super) fn set_metric(&mut self, metric: Metric) {
         self.hamiltonian.set_metric(metric, self.current);
     }
 }
 
 impl Kernel for NutsChain<'_> {
-    type Draw = NutsDraw;
+    type Draw = NutsStats;
 
     fn step(&mut self, phase: Phase, rng: &mut ChainRng) {
         let leapfrog = self.step_size.leapfrog();
@@ -59,7 +68,7 @@ impl Kernel for NutsChain<'_> {
             reached_max_depth: transition.stop == Stop::MaxDepth,
             n_steps: tally.gradients,
             step_size: leapfrog.step_size,
-            acceptance_rate: tally.acceptance / f64::from(tally.steps),
+            acceptance_rate: tally.acceptance_rate(),
         };
         if phase == Phase::Warmup {
             self.step_size.learn(tally, point.position.len());
@@ -67,7 +76,8 @@ impl Kernel for NutsChain<'_> {
         }
     }
 
-    fn draw(&mut self, _: &mut ChainRng) -> NutsDraw {
-        NutsDraw { position: self.hamiltonian.point(self.current).position.clone(), stats: self.stats }
+    fn draw(&mut self, _: &mut ChainRng) -> NutsStats {
+        self.positions.extend(&self.hamiltonian.point(self.current).position);
+        self.stats
     }
 }

@@ -19,7 +19,7 @@ pub struct NutsStats {
     pub lp: f64,
     /// The Hamiltonian at the draw.
     pub energy: f64,
-    /// Whether the trajectory left the support, or its energy error passed 1000.
+    /// Whether the trajectory left the support, or met a curvature that even an eighth of the step could not follow.
     pub diverging: bool,
     /// How many times the trajectory doubled.
     pub tree_depth: u32,
@@ -29,15 +29,15 @@ pub struct NutsStats {
     pub n_steps: u32,
     /// The step size.
     pub step_size: f64,
-    /// The mean Metropolis acceptance probability over the trajectory.
+    /// The mean Metropolis acceptance probability over the trajectory. A step that had to be divided counts as 0.
     pub acceptance_rate: f64,
 }
 
 /// One kept draw, as the judge of [`Nuts::run_until`](crate::Nuts::run_until) sees it.
-#[derive(Debug, Clone, PartialEq)]
-pub struct NutsDraw {
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct NutsDraw<'a> {
     /// The unconstrained position.
-    pub position: Vec<f64>,
+    pub position: &'a [f64],
     /// The transition that led to it.
     pub stats: NutsStats,
 }
@@ -60,31 +60,37 @@ pub struct NutsFit {
     pub metric_ranks: Vec<usize>,
     /// Why the run ended. [`Nuts::run`](crate::Nuts::run) has no verdict to meet but its count of draws.
     pub outcome: Outcome,
-    /// Divergences, saturated depth and low E-BFMI.
+    /// Divergences, saturated depth, low E-BFMI, and chains moved out of minor modes.
     pub warnings: Vec<Warning>,
 }
 
-/// What a run had spent when its warm-up ended.
-pub(super) struct WarmupCost {
+/// What a run had spent and found when its warm-up ended.
+pub(super) struct WarmupRecord {
     pub(super) steps: usize,
     pub(super) gradients: u64,
+    pub(super) warnings: Vec<Warning>,
 }
 
 impl NutsFit {
-    pub(super) fn new(chains: Vec<(NutsChain<'_>, Vec<NutsDraw>)>, warmup: WarmupCost, outcome: Outcome) -> Self {
-        let (kernels, draws): (Vec<_>, Vec<_>) = chains.into_iter().unzip();
-        let shape = (draws.len(), draws[0].len(), kernels[0].metric().dim());
-        let stats = Array2::from_shape_fn((shape.0, shape.1), |(chain, draw)| draws[chain][draw].stats);
-        let mut positions = Vec::with_capacity(stats.len() * shape.2);
-        draws.into_iter().flatten().for_each(|draw| positions.extend(draw.position));
+    pub(super) fn new(chains: Vec<(NutsChain<'_>, Vec<NutsStats>)>, warmup: WarmupRecord, outcome: Outcome) -> Self {
+        let (mut kernels, stats): (Vec<_>, Vec<_>) = chains.into_iter().unzip();
+        let (count, draws, dim) = (kernels.len(), stats[0].len(), kernels[0].metric().dim());
+        let stats = Array2::from_shape_fn((count, draws), |(chain, draw)| stats[chain][draw]);
+        let mut positions = std::mem::take(&mut kernels[0].positions);
+        positions.truncate(draws * dim);
+        positions.reserve_exact((count - 1) * draws * dim);
+        for kernel in &mut kernels[1..] {
+            positions.extend(&std::mem::take(&mut kernel.positions)[..draws * dim]);
+        }
         Self {
-            positions: Array3::from_shape_vec(shape, positions).expect("the runner cuts the chains to one length"),
+            positions: Array3::from_shape_vec((count, draws, dim), positions)
+                .expect("the chains are cut to one length"),
             gradients: kernels.iter().map(|kernel| kernel.gradients).sum(),
             warmup_gradients: warmup.gradients,
             warmup_steps: warmup.steps,
             metric_ranks: kernels.iter().map(|kernel| kernel.metric().rank()).collect(),
             outcome,
-            warnings: warnings(&stats, kernels[0].max_depth),
+            warnings: [warmup.warnings, warnings(&stats, kernels[0].max_depth)].concat(),
             stats,
         }
     }

@@ -2,6 +2,7 @@
 
 use fearless_simd::{Level, dispatch};
 
+use super::leapfrog::{Leapfrog, Tally};
 use super::metric::Metric;
 use super::tree::{Direction, Stop, Trajectory};
 use crate::start::Start;
@@ -12,36 +13,14 @@ use crate::{ChainRng, LogDensity};
 const DIVERGENCE: f64 = 1000.0;
 
 /// A single step that changes the energy by more than this has met a region too curved for its size.
-const ROUGH: f64 = 3.0;
+const ROUGH: f64 = 4.0;
 
-/// A leapfrog step whose kicks are longer than its drift.
-///
-/// On a Gaussian of frequency ω, plain leapfrog conserves an energy whose potential is short by the share
-/// (step · ω / 2)². Shortening the kinetic energy by the same share, the `skew`, cancels the error: for a whitened
-/// Gaussian the step is then an exact rotation, as in split HMC (Casas, Sanz-Serna and Shaw 2022). Every skew gives a
-/// reversible map that preserves volume, so the choice affects only efficiency. Skew 0 is plain leapfrog.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Leapfrog {
-    pub(super) step_size: f64,
-    curvature: f64,
-    /// How many times a rough step may be retried at half the size.
-    max_halvings: u32,
-    skew: f64,
-    drift: f64,
-    kick: f64,
-}
-
-impl Leapfrog {
-    /// `curvature` is the ω² to cancel, and must be below `4 / step_size²`.
-    pub(super) fn new(step_size: f64, curvature: f64, max_halvings: u32) -> Self {
-        let skew = step_size * step_size * curvature / 4.0;
-        let ratio = (1.0 - skew).sqrt();
-        Self { step_size, curvature, max_halvings, skew, drift: step_size * ratio, kick: 0.5 * step_size / ratio }
-    }
-
-    fn divided(self, parts: u32) -> Self {
-        if parts == 1 { self } else { Self::new(self.step_size / f64::from(parts), self.curvature, 0) }
-    }
+/// Why a step cannot be used.
+#[derive(PartialEq)]
+enum Stumble {
+    Rough,
+    /// It left the support, as a step of any size would.
+    Outside,
 }
 
 /// A position with its momentum and gradient, both extended as [`Metric`] describes.
@@ -58,20 +37,6 @@ impl Point {
     pub(super) fn energy(&self) -> f64 {
         self.kinetic - self.log_density
     }
-}
-
-/// Sums over the steps of one trajectory.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Tally {
-    pub(super) gradients: u32,
-    /// A step that was divided counts once.
-    pub(super) steps: u32,
-    pub(super) acceptance: f64,
-    /// Whether any step had to be divided.
- pub(super) rough: bool,
-    /// The regression of the error of plain leapfrog on the change in kinetic energy, whose slope is the best skew.
-    pub(super) error_product: f64,
-    pub(super) kinetic_square: f64,
 }
 
 /// A density and a metric, with the points of the trajectory being built.
@@ -122,6 +87,14 @@ impl<'a> Hamiltonian<'a> {
         self.metric = metric;
     }
 
+    /// Puts the point `current` somewhere else. A metric must be set before the next trajectory.
+    pub(super) fn move_to(&mut self, current: usize, start: &Start) {
+        let point = &mut self.points[current];
+        point.position.copy_from_slice(&start.position);
+        point.gradient[..start.gradient.len()].copy_from_slice(&start.gradient);
+        point.log_density = start.log_density;
+    }
+
     /// Begins a trajectory at `start` with a fresh momentum, and releases every other point.
     pub(super) fn launch(&mut self, start: usize, leapfrog: Leapfrog, rng: &mut ChainRng) {
         self.unused.clear();
@@ -135,13 +108,13 @@ impl<'a> Hamiltonian<'a> {
 
     /// Takes one step into a point from the pool.
     fn integrate(&mut self, from: usize, sign: f64, leapfrog: Leapfrog) -> usize {
- self.tally.gradients += 1;
+        self.tally.gradients += 1;
         let to = self.unused.pop().unwrap_or_else(|| {
             self.points.push(self.points[from].clone());
             self.points.len() - 1
         });
         let [old, new] = self.points.get_disjoint_mut([from, to]).expect("a point in use is never in the pool");
-        
+
         let (kick, drift, metric) = (sign * leapfrog.kick, sign * leapfrog.drift, &self.metric);
         dispatch!(self.level, _ => {
             update_each(&mut new.momentum, [&old.momentum, &old.gradient], |_, [momentum, gradient]| {
@@ -156,8 +129,8 @@ impl<'a> Hamiltonian<'a> {
         to
     }
 
-    /// Covers one step in `2^halvings` parts. Returns the end, and whether the energy was nearly kept.
-    fn stride(&mut self, from: usize, sign: f64, halvings: u32) -> (usize, bool) {
+    /// Covers one step in `2^halvings` parts, and returns the end if the energy was nearly kept.
+    fn stride(&mut self, from: usize, sign: f64, halvings: u32) -> Result<usize, Stumble> {
         let leapfrog = self.leapfrog.divided(1 << halvings);
         let mut to = self.integrate(from, sign, leapfrog);
         for _ in 1..1 << halvings {
@@ -167,30 +140,30 @@ impl<'a> Hamiltonian<'a> {
             let next = self.integrate(to, sign, leapfrog);
             self.release(std::mem::replace(&mut to, next));
         }
-        (to, (self.points[to].energy() - self.points[from].energy()).abs() < super::tune("DELTA", ROUGH))
+        let error = self.points[to].energy() - self.points[from].energy();
+        if error.abs() < ROUGH || self.leapfrog.max_halvings == 0 {
+            return Ok(to);
+        }
+        self.release(to);
+        Err(if self.points[to].log_density.is_finite() { Stumble::Rough } else { Stumble::Outside })
     }
 
-    /// Halves a step until it is accurate, as in WALNUTS (Bou-Rabee, Carpenter, Kleppe and Liu 2025), which lets a
-    /// chain into and out of the neck of a funnel. Returns the end and the halvings.
+    /// Halves a step until it is accurate, in the manner of the WALNUTS sampler, which lets a chain into and out of
+    /// the neck of a funnel. Returns the end and the halvings.
     fn refined_stride(&mut self, from: usize, sign: f64) -> Result<(usize, u32), Stop> {
         for halvings in 0..=self.leapfrog.max_halvings {
-            let (to, accurate) = self.stride(from, sign, halvings);
-            if accurate || self.leapfrog.max_halvings == 0 {
-                return Ok((to, halvings));
+            match self.stride(from, sign, halvings) {
+                Ok(to) => return Ok((to, halvings)),
+                Err(Stumble::Rough) => self.tally.rough = true,
+                Err(Stumble::Outside) => break,
             }
-            self.tally.rough = true;
-            self.release(to);
         }
         Err(Stop::Diverged)
     }
 
     /// Whether the step back from `end` would need as many halvings, and so retrace the step that led there.
     fn retraces(&mut self, end: usize, sign: f64, halvings: u32) -> bool {
-        (0..halvings).all(|fewer| {
-            let (point, accurate) = self.stride(end, -sign, fewer);
-            self.release(point);
-            !accurate
-        })
+        (0..halvings).all(|fewer| self.stride(end, -sign, fewer) == Err(Stumble::Rough))
     }
 }
 
@@ -200,9 +173,9 @@ impl Trajectory for Hamiltonian<'_> {
     fn step(&mut self, from: usize, direction: Direction) -> Result<(usize, f64), Stop> {
         let sign = if direction == Direction::Forward { 1.0 } else { -1.0 };
         self.tally.steps += 1;
-let (to, halvings) = self.refined_stride(from, sign)?;
+        let (to, halvings) = self.refined_stride(from, sign)?;
         let (error, kinetic) = (self.points[to].energy() - self.start_energy, self.points[to].kinetic);
-        
+
         // A gradient that is not finite reaches the energy through the momentum.
         if !error.is_finite() || error > DIVERGENCE {
             return Err(Stop::Diverged);
@@ -260,7 +233,7 @@ mod tests {
         let start = Start::find(&mut density, None, 0, &mut rng).unwrap();
         let mut system = Hamiltonian::new(Box::new(density), start);
         system.set_metric(Metric::new(&[2.0, 3.0], &[Stretch { direction: vec![0.6, 0.8], variance: 9.0 }]), 0);
-        system.launch(0, Leapfrog::new(0.7, 1.0), &mut rng);
+        system.launch(0, Leapfrog::new(0.7, 1.0, true), &mut rng);
         system
     }
 
@@ -275,12 +248,21 @@ mod tests {
     }
 
     #[test]
-    fn steps_back_undo_steps_forward() {
-        let mut system = system(0.02);
-        let far = (0..9).fold(0, |from, _| system.integrate(from, Direction::Forward));
-        let back = (0..9).fold(far, |from, _| system.integrate(from, Direction::Backward));
-        let state = |index| [system.point(index).position.clone(), system.point(index).momentum.clone()].concat();
-        let distance = |index| state(index).iter().zip(state(0)).map(|(a, b)| (a - b).abs()).sum::<f64>();
-        assert!(distance(back) < 1e-12 && distance(far) > 0.1);
+    fn every_step_that_succeeds_is_undone_by_the_step_back() {
+        let (mut system, mut rng) = (system(4.0), chain_rng(5, 0));
+        let (mut current, mut divided, mut refused) = (0, 0, 0);
+        for _ in 0..2000 {
+            system.launch(current, system.leapfrog, &mut rng);
+            let Ok((there, _)) = system.step(current, Direction::Forward) else {
+                refused += 1;
+                continue;
+            };
+            divided += u32::from(system.tally.rough);
+            let (back, _) = system.step(there, Direction::Backward).unwrap();
+            let state = |index| [system.point(index).position.clone(), system.point(index).momentum.clone()].concat();
+            assert!(state(back).iter().zip(state(current)).all(|(a, b)| (a - b).abs() < 1e-9));
+            current = there;
+        }
+        assert!(divided > 50 && refused > 10, "{divided} divided, {refused} refused");
     }
 }

@@ -57,6 +57,11 @@ impl Metric {
         self.inverse_sd[coordinate].recip()
     }
 
+    /// Half the log determinant.
+    pub(super) fn log_volume(&self) -> f64 {
+        -self.inverse_sd.iter().chain(&self.momentum_scales).map(|inverse| inverse.ln()).sum::<f64>()
+    }
+
     /// The axes, without the division that `chunks_exact` would cost every step.
     #[inline(always)]
     fn axes(&self) -> impl Iterator<Item = &[f64]> {

@@ -3,14 +3,14 @@
 mod chain;
 mod fit;
 mod hamiltonian;
+mod leapfrog;
 mod metric;
 mod tree;
 mod warmup;
 
 use chain::NutsChain;
-use fit::WarmupCost;
+use fit::WarmupRecord;
 pub use fit::{NutsDraw, NutsFit, NutsStats};
-pub(crate) use warmup::tune;
 
 use crate::density::Factory;
 use crate::error::{require, require_room};
@@ -58,7 +58,7 @@ impl Default for Nuts {
     }
 }
 
-type Judge<'j> = &'j mut dyn FnMut(&[&[NutsDraw]]) -> Verdict;
+type Judge<'j> = &'j mut dyn FnMut(&[&[NutsDraw<'_>]]) -> Verdict;
 
 impl Nuts {
     /// The seed, which fixes the draws whatever the number of threads.
@@ -120,7 +120,7 @@ impl Nuts {
         &self,
         density: impl Fn() -> D + Sync,
         budget: u64,
-        mut judge: impl FnMut(&[&[NutsDraw]]) -> Verdict,
+        mut judge: impl FnMut(&[&[NutsDraw<'_>]]) -> Verdict,
     ) -> Result<NutsFit, Error> {
         self.run_boxed(&|| Box::new(density()), budget, &mut judge)
     }
@@ -130,7 +130,7 @@ impl Nuts {
         require((1..=4096).contains(&self.chains), "the number of chains", "between 1 and 4096")?;
         require(self.draws > 0, "the number of draws", "at least 1")?;
         require(self.target_acceptance > 0.0 && self.target_acceptance < 1.0, "the target acceptance", "in (0, 1)")?;
-        require((1..=30).contains(&self.max_depth), "the maximum depth", "between 1 and 30")?;
+        require((1..=25).contains(&self.max_depth), "the maximum depth", "between 1 and 25")?;
         let mut chains = Chains::new(self.chains, self.seed, &self.control, |chain, rng| {
             let mut density = density();
             require_room("the draws", &[self.chains, self.draws, density.dim()])?;
@@ -138,13 +138,14 @@ impl Nuts {
             let start = Start::find(&mut density, given, chain, rng)?;
             Ok(NutsChain::new(density, start, self.target_acceptance, self.max_depth))
         })?;
-        let warmed_up = warmup::run(&mut chains, self, budget / 2);
-        let cost = WarmupCost { steps: chains.steps(Phase::Warmup), gradients: gradients(&chains) };
+        let mut warnings = Vec::new();
+        let warmed_up = warmup::run(&mut chains, self, budget / 2, &mut warnings);
+        let record = WarmupRecord { steps: chains.steps(Phase::Warmup), gradients: gradients(&chains), warnings };
         let outcome = match warmed_up {
             Ok(steps_per_draw) => self.sample(&mut chains, steps_per_draw, budget, judge),
             Err(_) => Outcome::Cancelled,
         };
-        Ok(NutsFit::new(chains.finish(), cost, outcome))
+        Ok(NutsFit::new(chains.finish(), record, outcome))
     }
 
     fn sample(
@@ -157,10 +158,13 @@ impl Nuts {
         let affordable = |spent: u64, cost: f64| (budget.saturating_sub(spent) as f64 / cost) as usize;
         let before = gradients(chains);
         let first = affordable(before, steps_per_draw * self.chains as f64).clamp(1, self.draws);
+        chains.kernels_mut().for_each(|chain| chain.positions.reserve_exact(first * chain.metric().dim()));
         chains.sample_until(Rounds { first, budget: usize::MAX }, |chains| {
             let (spent, kept) = (gradients(chains), chains.draws_per_chain());
             let affordable = affordable(spent, (spent - before) as f64 / kept as f64);
-            match judge(&chains.draws().collect::<Vec<_>>()) {
+            let draws: Vec<_> =
+                chains.kernels().zip(chains.draws()).map(|(chain, stats)| kept_draws(chain, stats)).collect();
+            match judge(&draws.iter().map(Vec::as_slice).collect::<Vec<_>>()) {
                 Verdict::Converged => Verdict::Converged,
                 Verdict::Continue if affordable > kept / 10 => Verdict::NeedsDraws(affordable.min(kept / 2)),
                 Verdict::NeedsDraws(draws) if affordable > kept / 10 => Verdict::NeedsDraws(affordable.min(draws)),
@@ -168,6 +172,11 @@ impl Nuts {
             }
         })
     }
+}
+
+fn kept_draws<'a>(chain: &'a NutsChain<'_>, stats: &[NutsStats]) -> Vec<NutsDraw<'a>> {
+    let positions = chain.positions.chunks_exact(chain.metric().dim());
+    positions.zip(stats).map(|(position, &stats)| NutsDraw { position, stats }).collect()
 }
 
 fn gradients(chains: &Chains<NutsChain<'_>>) -> u64 {

@@ -1,6 +1,9 @@
 //! Tests of the runner and the samplers on targets whose answers are known.
 
+mod advi;
+mod nuts;
 mod runner;
+mod targets;
 
 /// Runs `job` on a pool of its own.
 fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {

@@ -4,7 +4,7 @@
 use faer::Mat;
 
 use super::low_rank::{self, Sample};
-use super::tune;
+
 use super::window::{Window, draw_count, pooled};
 use crate::MetricKind;
 use crate::nuts::metric::Metric;
@@ -12,6 +12,12 @@ use crate::vector::{add_scaled, update_each};
 
 /// The draws from each chain on which two metrics are compared.
 const COMPARED: usize = 16;
+
+/// Below this dimension the correction can afford every direction, whatever the diagonal.
+const LARGE_DIM: usize = 32;
+
+/// How far an sd may exceed both its last value and the spread of the draws.
+const MAX_GROWTH: f64 = 10.0;
 
 /// A new metric, and how it differs from the ones that it replaces.
 pub(super) struct Estimate {
@@ -45,9 +51,10 @@ fn diagonal_sd(windows: &[&Window<'_>]) -> Vec<f64> {
     let (mut spreads, mut slopes) = (vec![0.0; dim], vec![0.0; dim]);
     for window in windows {
         // One wide direction inflates every coordinate that it involves, which no few others could make up for.
-        let few_axes = (1..=dim / tune("FEW", 4.0) as usize).contains(&window.metric.rank()) && dim >= 32;
+        let few_axes = dim >= LARGE_DIM && (1..=dim / 4).contains(&window.metric.rank());
         let unstretched = few_axes.then(|| window.unstretched_variances(window.metric, usize::MAX));
-        let [spread, slope] = unstretched.as_ref().map_or([&window.positions.variance, &window.gradients.variance], <[_; 2]>::each_ref);
+        let [spread, slope] =
+            unstretched.as_ref().map_or([&window.positions.variance, &window.gradients.variance], <[_; 2]>::each_ref);
         let share = window.history.len() as f64 / draw_count(windows) as f64;
         add_scaled(&mut spreads, share, spread);
         add_scaled(&mut slopes, share, slope);
@@ -58,15 +65,15 @@ fn diagonal_sd(windows: &[&Window<'_>]) -> Vec<f64> {
         // The gradient is constant where the density is flat or exponential, and everything is for a stuck chain.
         let usable = [(spread / slope).sqrt(), spread].into_iter().find(|sd| (sd * sd).is_normal());
         // Where the density is nearly exponential the ratio is vast, and the draws are a better guide.
-        usable.map_or(previous, |sd| sd.min(tune("GROWTH", 10.0) * spread.max(previous)))
+        usable.map_or(previous, |sd| sd.min(MAX_GROWTH * spread.max(previous)))
     };
     (0..dim).map(sd).collect()
 }
 
+/// Fits on the first two thirds of each window, and checks on the rest.
 fn correction(windows: &[&Window<'_>], sd: &[f64]) -> Option<low_rank::Correction> {
     let steps = draw_count(windows) as f64 * pooled(windows, |window| window.history.recent_cost(usize::MAX));
-    let split =
-        |window: &Window<'_>| window.history.len() - (window.history.len() as f64 * tune("HELD", 0.33)) as usize;
+    let split = |window: &Window<'_>| window.history.len() - window.history.len() / 3;
     let training: Vec<_> =
         windows.iter().flat_map(|&window| (0..split(window)).map(move |draw| (window, draw))).collect();
     let held_out: Vec<_> = windows

@@ -1,9 +1,11 @@
 //! The recent warm-up draws of one chain, with their gradients.
 
 use crate::nuts::hamiltonian::Point;
+use crate::start::Start;
 use crate::vector::median;
 
 /// A window of draws that leaves out the chain's way to the posterior.
+#[derive(Default)]
 pub(in crate::nuts) struct History {
     dim: usize,
     positions: Vec<f64>,
@@ -11,14 +13,12 @@ pub(in crate::nuts) struct History {
     log_densities: Vec<f64>,
     /// The leapfrog steps of each transition.
     costs: Vec<u32>,
+    arrived: bool,
 }
 
 impl History {
-    pub(in crate::nuts) fn new(dim: usize) -> Self {
-        Self { dim, positions: Vec::new(), gradients: Vec::new(), log_densities: Vec::new(), costs: Vec::new() }
-    }
-
     pub(in crate::nuts) fn push(&mut self, point: &Point, cost: u32) {
+        self.dim = point.position.len();
         self.positions.extend(&point.position);
         self.gradients.extend(&point.gradient[..self.dim]);
         self.log_densities.push(point.log_density);
@@ -45,6 +45,17 @@ impl History {
         &self.log_densities
     }
 
+    /// Whether the log density had reached its present level before the latest round.
+    pub(super) fn arrived(&self) -> bool {
+        self.arrived
+    }
+
+    /// A draw, as the start of another chain.
+    pub(super) fn start(&self, draw: usize) -> Start {
+        let (position, gradient) = (self.position(draw).to_vec(), self.gradient(draw).to_vec());
+        Start { position, gradient, log_density: self.log_densities[draw], attempts: 0 }
+    }
+
     /// The mean leapfrog steps of the latest `draws` transitions.
     pub(super) fn recent_cost(&self, draws: usize) -> f64 {
         let recent = &self.costs[self.len().saturating_sub(draws)..];
@@ -52,8 +63,7 @@ impl History {
     }
 
     /// Keeps between `least` and `most` of the latest draws, from where the log density reached its present level.
-    /// Returns whether it had done so before the latest `least`.
-    pub(super) fn trim(&mut self, least: usize, most: usize) -> bool {
+    pub(super) fn trim(&mut self, least: usize, most: usize) {
         let length = self.len();
         let (earliest, latest) = (length.saturating_sub(most), length.saturating_sub(least));
         let level = median(self.log_densities[length.saturating_sub(least.div_ceil(2))..].to_vec());
@@ -64,7 +74,7 @@ impl History {
         self.gradients.drain(..dropped * self.dim);
         self.log_densities.drain(..dropped);
         self.costs.drain(..dropped);
-        arrival <= latest && latest > 0
+        self.arrived = arrival <= latest && latest > 0;
     }
 }
 

@@ -6,9 +6,14 @@
 use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
 use faer::{Mat, MatRef, Par, Side};
 
-use super::tune;
 use crate::nuts::metric::Stretch;
 use crate::vector::median;
+
+/// A log variance this close to the bulk's costs no step.
+const HARMLESS_DEPARTURE: f64 = 0.15;
+
+/// Added to both covariances, so that directions without draws come out at variance 1.
+const RIDGE: f64 = 1e-8;
 
 /// Centred draws and gradients in units of the diagonal metric, one a column, over the root of their number.
 pub(super) struct Sample {
@@ -46,7 +51,7 @@ fn axis_cost(dim: usize) -> f64 {
 
 /// The largest subspace whose analysis costs no more than the `steps` that made its `draws`.
 pub(super) fn affordable_width(dim: usize, draws: usize, steps: f64) -> usize {
-    let budget = tune("AFFORD", 1.0) * steps * step_cost(dim);
+    let budget = steps * step_cost(dim);
     let by_products = budget / (dim * draws) as f64;
     (budget.cbrt().min(by_products) as usize).min(2 * draws).min(dim)
 }
@@ -94,7 +99,7 @@ pub(super) fn fit(training: &Sample, held_out: &Sample, width: usize) -> Option<
 /// Weighs the cost of each axis against the longer trajectories that the worst direction left out would need.
 fn best_rank(departures: &[(usize, f64)], dim: usize) -> usize {
     let log_cost = |rank: usize| {
-        let worst = departures.get(rank).map_or(0.0, |departure| departure.1.abs()).max(tune("FLOOR", 0.15));
+        let worst = departures.get(rank).map_or(0.0, |departure| departure.1.abs()).max(HARMLESS_DEPARTURE);
         (step_cost(dim) + rank as f64 * axis_cost(dim)).ln() + 0.5 * worst
     };
     (0..=departures.len()).min_by(|&a, &b| log_cost(a).total_cmp(&log_cost(b))).unwrap_or(0)
@@ -107,9 +112,8 @@ fn best_rank(departures: &[(usize, f64)], dim: usize) -> usize {
 fn leading_subspace(sample: &Sample, width: usize) -> Mat<f64> {
     let (dim, draws, half) = (sample.positions.nrows(), sample.positions.ncols(), width / 2);
     let matrices = [&sample.positions, &sample.gradients];
-    let [wide, steep] = matrices.map(|matrix| {
-        matrix.transpose() * Mat::from_fn(dim, half, |row, column| matrix[(row, column * draws / half)])
-    });
+    let [wide, steep] = matrices
+        .map(|matrix| matrix.transpose() * Mat::from_fn(dim, half, |row, column| matrix[(row, column * draws / half)]));
     let weights = (wide + steep).qr().compute_thin_Q();
     let mixtures = matrices.map(|matrix| matrix * &weights);
     Mat::from_fn(dim, 2 * half, |row, column| mixtures[column % 2][(row, column / 2)]).qr().compute_thin_Q()
@@ -117,7 +121,8 @@ fn leading_subspace(sample: &Sample, width: usize) -> Mat<f64> {
 
 /// The eigenvectors and eigenvalues of the `S` that solves `S cov(gradients) S = cov(positions)`.
 fn principal_axes(sample: &Sample) -> Option<(Mat<f64>, Vec<f64>)> {
-    let ridge = tune("RIDGE", 1e-6);
+    // The second term stays above the rounding error of the products.
+    let ridge = RIDGE + 1e-14 * sample.gradients.squared_norm_l2();
     let covariance = |matrix: &Mat<f64>| {
         let mut covariance = matrix * matrix.transpose();
         (0..covariance.nrows()).for_each(|index| covariance[(index, index)] += ridge);

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch};
 
 use super::history::{History, level_band};
-use super::tune;
+
 use crate::nuts::chain::NutsChain;
 use crate::nuts::metric::Metric;
 use crate::vector::{add_scaled, update_each};
@@ -44,7 +44,8 @@ pub(super) struct Window<'a> {
     pub(super) metric: &'a Metric,
     pub(super) positions: Moments,
     pub(super) gradients: Moments,
-    level: Moments,
+    /// Of the log density.
+    pub(super) level: Moments,
 }
 
 impl<'a> Window<'a> {
@@ -90,7 +91,7 @@ impl<'a> Window<'a> {
             let distance = self.positions.mean[at] - other.positions.mean[at];
             distance * distance < APART * APART * (variance(self, at) + variance(other, at))
         };
-        (self.level.mean[0] - other.level.mean[0]).abs() < band.max(spread.min(tune("SPREAD", 3.0) * band))
+        (self.level.mean[0] - other.level.mean[0]).abs() < band.max(spread.min(3.0 * band))
             && (0..self.history.dim()).all(near)
     }
 }
@@ -112,7 +113,8 @@ pub(super) fn effective_draws(windows: &[&Window<'_>], metric: &Metric) -> f64 {
     let directions = lowest_efficiency(&projected.iter().collect::<Vec<_>>());
     // A flat density has one level, which is no sign of slow mixing.
     let flat = windows.iter().all(|window| window.level.variance[0] == 0.0);
-    let level = if flat { 1.0 } else { lowest_efficiency(&windows.iter().map(|window| &window.level).collect::<Vec<_>>()) };
+    let level =
+        if flat { 1.0 } else { lowest_efficiency(&windows.iter().map(|window| &window.level).collect::<Vec<_>>()) };
     draw_count(windows) as f64 * coordinates.min(directions).min(level)
 }
 
