@@ -4,6 +4,7 @@ mod advi;
 mod control;
 mod density;
 mod error;
+mod lbfgs;
 mod normal;
 mod nuts;
 mod runner;

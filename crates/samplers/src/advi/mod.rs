@@ -3,7 +3,7 @@
 mod ascent;
 mod fit;
 mod gaussian;
-mod leap;
+
 mod optimizer;
 mod probe;
 

@@ -9,9 +9,10 @@ use rand::SeedableRng;
 use super::ascent::Ascent;
 use super::fit::{AdviDraw, ElboPoint};
 use super::gaussian::Gaussian;
-use super::leap::maximize;
+
 use super::probe::Probe;
 use super::{Advi, Family};
+use crate::lbfgs::maximize;
 use crate::normal::fill_normal;
 
 use crate::vector::{add_scaled, all_finite, dot, update_each};
@@ -118,7 +119,8 @@ impl<'a> Optimizer<'a> {
         (0..pairs).map(log_ratio).sum::<f64>() / pairs as f64 + gaussian.log_normalizer()
     }
 
-    /// Means that may be better than the anchor's.
+    /// Means that may be better than the anchor's, from a search with the scales and the noise held fixed. Stochastic
+    /// steps cover a fraction of an sd each, and would take for ever to come from afar or to follow a narrow ridge.
     fn search_means(&mut self, rng: &mut ChainRng) -> Vec<f64> {
         let mut noise = vec![0.0; self.anchor.dim()];
         fill_normal(rng, &mut noise);

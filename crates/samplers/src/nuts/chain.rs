@@ -39,6 +39,12 @@ impl<'a> NutsChain<'a> {
         self.hamiltonian.metric()
     }
 
+    /// The log density and its gradient, outside any trajectory.
+    pub(super) fn evaluate(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
+        self.gradients += 1;
+        self.hamiltonian.density.value_and_gradient(position, gradient)
+    }
+
     /// Starts again from `start`. A metric must be set before the next step.
     pub(super) fn restart(&mut self, start: Start) {
         self.hamiltonian.move_to(self.current, &start);

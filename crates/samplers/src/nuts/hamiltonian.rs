@@ -41,7 +41,7 @@ impl Point {
 
 /// A density and a metric, with the points of the trajectory being built.
 pub(super) struct Hamiltonian<'a> {
-    density: Box<dyn LogDensity + Send + 'a>,
+    pub(super) density: Box<dyn LogDensity + Send + 'a>,
     metric: Metric,
     level: Level,
     points: Vec<Point>,

@@ -31,6 +31,19 @@ fn a_far_ill_scaled_correlated_gaussian_is_learned_quickly() {
 }
 
 #[test]
+fn data_a_billion_sds_from_the_start_are_found() {
+    // The mean and the log sd, under flat priors, of 1000 observations with mean 1e9 and sd 1.
+    let density = || {
+        FnDensity::new(2, |position: &[f64], gradient: &mut [f64]| {
+            let (miss, precision) = (position[0] - 1e9, 1000.0 * (-2.0 * position[1]).exp());
+            gradient.copy_from_slice(&[-precision * miss, precision * (1.0 + miss * miss) - 1000.0]);
+            -0.5 * precision * (1.0 + miss * miss) - 1000.0 * position[1]
+        })
+    };
+    assert_moments(&Nuts::default().run(density).unwrap(), 0, (1e9, 997_f64.sqrt().recip()));
+}
+
+#[test]
 fn the_metric_takes_only_the_directions_that_it_needs() {
     let independent = Nuts::default().draws(10).run(|| autoregression(200, 0.0, far_and_ill_scaled)).unwrap();
     assert_eq!(independent.metric_ranks, [0; 4]);

@@ -5,6 +5,7 @@ mod estimate;
 mod group;
 mod history;
 mod low_rank;
+mod shortcut;
 mod step_size;
 mod window;
 
@@ -19,6 +20,9 @@ use crate::{Cancelled, Chains, Warning};
 const MAX_STEPS: usize = 1000;
 const SHORTEST_ROUND: usize = 6;
 
+/// The steps that an ordinary start needs to reach the posterior.
+const FIRST_SHORTCUT: usize = 24;
+
 /// The steps after which trajectories may reach their full length.
 const SHALLOW_STEPS: usize = 300;
 
@@ -31,7 +35,7 @@ pub(super) fn run(
 ) -> Result<f64, Cancelled> {
     let limit = settings.warmup.unwrap_or(MAX_STEPS);
     let adapting = limit - closing_steps(limit).min(limit / 2);
-    let (mut groups, mut done) = (Vec::new(), 0);
+    let (mut groups, mut done, mut next_shortcut) = (Vec::new(), 0, FIRST_SHORTCUT);
     while done < adapting {
         // Chains that are still climbing have short windows, and outgrow their metrics quickly.
         let mut windows: Vec<usize> = chains.kernels().map(|chain| chain.history.len()).collect();
@@ -48,7 +52,9 @@ pub(super) fn run(
         groups = Group::find(&kernels, settings.metric);
         let settled = groups.iter().all(|group| group.settled);
         let group_count = groups.len();
-        if 3 * done <= 2 * adapting {
+        // A chain that is moved needs time to forget it.
+        let may_move = 3 * done <= 2 * adapting;
+        if may_move {
             warnings.extend(group::rescue(&mut groups, &mut kernels, done >= SHALLOW_STEPS));
         }
         groups.iter().for_each(|group| group.apply(&mut kernels));
@@ -56,6 +62,10 @@ pub(super) fn run(
 
         if finished && settings.warmup.is_none() {
             break;
+        }
+        if may_move && done >= next_shortcut {
+            chains.update(|_, chain, _| shortcut::take(chain));
+            next_shortcut = done + done / 2;
         }
     }
 

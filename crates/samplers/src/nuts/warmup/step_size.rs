@@ -33,6 +33,10 @@ impl StepSize {
         Self { target, log_step: -1.0, evidence: 0.0, curvature_product: 0.0, curvature_weight: 0.0, arrived: false }
     }
 
+    pub(super) fn reset(&mut self) {
+        *self = Self::new(self.target);
+    }
+
     /// The consensus of one or more chains that share a metric.
     pub(super) fn pool(members: &[Self]) -> Self {
         let mean = |field: fn(&Self) -> f64| members.iter().map(field).sum::<f64>() / members.len() as f64;

@@ -1,7 +1,4 @@
-//! A quasi-Newton search for the means, with the scales and the noise held fixed.
-//!
-//! Stochastic steps cover a fraction of an sd each, and would take for ever to come from afar or to follow a narrow
-//! ridge. This search does both quickly, and its result is kept only if the ELBO agrees.
+//! Limited-memory quasi-Newton ascent, which brings both samplers in from far away.
 
 use std::collections::VecDeque;
 
@@ -23,7 +20,7 @@ struct Secant {
 }
 
 /// Climbs `objective` from the origin by L-BFGS, within `budget` evaluations, and returns the best point.
-pub(super) fn maximize(dim: usize, budget: usize, objective: &mut dyn FnMut(&[f64], &mut [f64]) -> f64) -> Vec<f64> {
+pub(crate) fn maximize(dim: usize, budget: usize, objective: &mut dyn FnMut(&[f64], &mut [f64]) -> f64) -> Vec<f64> {
     let memory = (8000 / dim).clamp(5, 60);
     let (mut point, mut gradient) = (vec![0.0; dim], vec![0.0; dim]);
     let mut value = objective(&point, &mut gradient);
