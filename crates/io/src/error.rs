@@ -42,7 +42,25 @@ pub enum Error {
         /// The size asked for, and the limit.
         problem: String,
     },
-    /// The caller's [`interrupt`](crate::ReadOptions::interrupt) flag was raised.
+    /// The model cannot take the data or the settings.
+    #[cfg(feature = "fits")]
+    #[error("{}: {reason}", path.display())]
+    Model {
+        /// The data's file or folder.
+        path: PathBuf,
+        /// The model's own account.
+        reason: stickbreak_zoo::Error,
+    },
+    /// A folder does not hold a fit that this version can load.
+    #[cfg(feature = "fits")]
+    #[error("{}: {problem}", path.display())]
+    SavedFit {
+        /// The folder.
+        path: PathBuf,
+        /// Whether the fit is absent, newer or damaged.
+        problem: String,
+    },
+    /// The caller's [`interrupt`](crate::ReadOptions::interrupt) flag was raised, or a fit was cancelled with no draws.
     #[error("interrupted")]
     Interrupted,
 }
@@ -55,6 +73,14 @@ impl Error {
     /// One pass over a file contradicts another.
     pub(crate) fn changed(path: &Path) -> Self {
         Self::file(path, "it changed while it was being read")
+    }
+
+    #[cfg(feature = "fits")]
+    pub(crate) fn model(path: &Path) -> impl Fn(stickbreak_zoo::Error) -> Self {
+        |reason| match reason {
+            stickbreak_zoo::Error::Cancelled(_) => Self::Interrupted,
+            reason => Self::Model { path: path.to_owned(), reason },
+        }
     }
 
     pub(crate) fn too_large(path: &Path, problem: String) -> Self {

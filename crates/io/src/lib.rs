@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
 mod error;
+#[cfg(feature = "fits")]
+mod fits;
 pub mod limits;
 mod read;
 mod table;
@@ -8,6 +10,10 @@ mod words;
 mod write;
 
 pub use error::{Error, Place, Result};
+#[cfg(feature = "fits")]
+pub use fits::{
+    FIT_FOLDER, FORMAT_VERSION, FileModel, FitDraft, FittedFile, Intervals, NewInput, SavedFit, ScoreSample, Timing,
+};
 pub use read::{
     Absent, Carry, Decimal, Description, Dialect, Input, LongColumns, ReadOptions, ReducedStack, Table, Triplets,
     Values,
@@ -15,6 +21,6 @@ pub use read::{
 pub use table::{Block, Column, Content, Features, Index, LabelType, Texts};
 #[cfg(feature = "zarr")]
 pub use write::ArvizData;
-pub use write::{FolderKind, OutputFolder, TableWriter, write_table};
 #[cfg(feature = "draws")]
-pub use write::{read_draws, write_draws};
+pub use write::write_draws;
+pub use write::{FolderKind, OutputFolder, TableWriter, write_table};

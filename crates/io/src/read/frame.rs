@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::options::Decimal;
 use crate::error::{Error, Place, Result};
 use crate::table::{Block, Column, Content, Index, LabelType};
 use crate::words;
@@ -30,6 +31,8 @@ pub(crate) struct Schema {
     pub(crate) fields: Vec<Field>,
     /// Whether the file named its columns.
     pub(crate) has_header: bool,
+    /// The mark in numbers that are read as labels.
+    pub(crate) decimal: Decimal,
     /// The number of rows, if the file states it.
     pub(crate) rows: Option<usize>,
     pub(crate) notes: Vec<String>,

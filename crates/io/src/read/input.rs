@@ -8,7 +8,7 @@ use super::check::CellCheck;
 use super::description::Description;
 use super::long::{ReducedStack, Triplets};
 use super::open;
-use super::options::ReadOptions;
+use super::options::{Expected, ReadOptions};
 use super::source::{self, Carry, Outline, Source};
 use crate::error::{Error, Result};
 use crate::limits;
@@ -40,8 +40,8 @@ impl Input {
         Self::open_expecting(path.as_ref(), options, None)
     }
 
-    /// Opens a file in which the columns named like `expected` are the features, whatever they look like.
-    pub(crate) fn open_expecting(path: &Path, options: &ReadOptions, expected: Option<&Features>) -> Result<Self> {
+    /// Opens a file in which the expected columns keep their roles, whatever they look like.
+    pub(crate) fn open_expecting(path: &Path, options: &ReadOptions, expected: Option<Expected<'_>>) -> Result<Self> {
         Ok(Self::new(open::source(path, options, expected)?, options))
     }
 
@@ -51,6 +51,11 @@ impl Input {
 
     pub(crate) fn outline(&self) -> &Outline {
         self.source.outline()
+    }
+
+    /// The options that it was opened with.
+    pub fn options(&self) -> &ReadOptions {
+        &self.options
     }
 
     /// The names of the numeric columns.
@@ -75,6 +80,11 @@ impl Input {
         Ok(columns)
     }
 
+    /// Where the label of this name is in the blocks of a pass with `carry`.
+    pub fn label_position(&self, name: &str, carry: Carry) -> Option<usize> {
+        self.source.carried_names(carry).iter().position(|carried| carried == name)
+    }
+
     /// The observed cells of a long table whose absent pairs are missing, at a cost in proportion to their number.
     pub fn triplets(&self) -> Option<(&Triplets, Description)> {
         let triplets = self.source.triplets()?;
@@ -90,11 +100,6 @@ impl Input {
 
     /// Streams the input in blocks of a few megabytes, decoded in parallel, with every cell checked.
     pub fn for_each_block(&self, carry: Carry, mut visit: impl FnMut(Block) -> Result<()>) -> Result<Description> {
-        self.scan(carry, &mut |block, _| visit(block))
-    }
-
-    /// One pass, which also tells `visit` how many of the block's cells are missing.
-    pub(crate) fn scan(&self, carry: Carry, visit: &mut dyn FnMut(Block, usize) -> Result<()>) -> Result<Description> {
         let check = CellCheck::new(&self.options);
         let width = self.features().len();
         let (mut rows, mut missing) = (0, 0);
@@ -106,7 +111,7 @@ impl Input {
                 .map_err(|bad| self.source.locate(rows + bad.offset / width, bad.offset % width).error(bad.problem))?;
             rows += block.values.nrows();
             missing += gaps;
-            visit(block, gaps)
+            visit(block)
         })?;
         if rows == 0 {
             return Err(no_rows(&self.outline().path));
@@ -116,10 +121,6 @@ impl Input {
 
     /// Reads the whole input, if it is within [`limits::MAX_CELLS`].
     pub fn collect(&self) -> Result<Table> {
-        self.collect_carrying(Carry::Labels)
-    }
-
-    pub(crate) fn collect_carrying(&self, carry: Carry) -> Result<Table> {
         let Outline { path, rows, .. } = self.outline();
         let width = self.features().len();
         let mut cells = Vec::new();
@@ -128,7 +129,7 @@ impl Input {
             limits::reserve(path, &mut cells, rows * width)?;
         }
         let mut labels = Vec::new();
-        let description = self.for_each_block(carry, |block| {
+        let description = self.for_each_block(Carry::Labels, |block| {
             limits::check_cells(path, cells.len() / width + block.values.nrows(), width)?;
             limits::reserve(path, &mut cells, block.values.len())?;
             cells.extend_from_slice(block.values.as_slice().unwrap_or_default());

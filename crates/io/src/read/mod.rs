@@ -26,7 +26,7 @@ mod wide;
 pub use description::Description;
 pub use input::{Input, Table};
 pub use long::{ReducedStack, Triplets};
-#[cfg(feature = "draws")]
-pub(crate) use open::all_numbers;
 pub use options::{Absent, Decimal, Dialect, LongColumns, ReadOptions, Values};
 pub use source::Carry;
+#[cfg(feature = "fits")]
+pub(crate) use {number::NumberFormat, options::Expected};

@@ -8,14 +8,13 @@ use walkdir::WalkDir;
 
 use super::frame::Frame;
 use super::npy::Npy;
-use super::options::{LongColumns, ReadOptions};
+use super::options::{Expected, LongColumns, ReadOptions};
 use super::source::Source;
 use super::text::TextFrame;
 use super::transposed::Transposed;
 use super::wide::Wide;
 use super::{input, long};
 use crate::error::{AtPath, Error, Result};
-use crate::table::Features;
 use crate::{limits, words};
 
 const PARQUET: [&str; 3] = ["parquet", "pq", "parq"];
@@ -29,9 +28,9 @@ enum Opened {
     Source(Box<dyn Source>),
 }
 
-pub(super) fn source(path: &Path, options: &ReadOptions, expected: Option<&Features>) -> Result<Box<dyn Source>> {
+pub(super) fn source(path: &Path, options: &ReadOptions, expected: Option<Expected<'_>>) -> Result<Box<dyn Source>> {
     let source = match open(path, options)? {
-        Opened::Frame(frame) => match long::Keys::find(path, frame.schema(), options)? {
+        Opened::Frame(frame) => match long::Keys::find(path, frame.schema(), options, expected)? {
             Some(keys) => long::open(path, frame, keys, options)?,
             None => Box::new(Wide::new(path, frame, options, expected.filter(|_| !options.transpose))?),
         },
@@ -70,22 +69,6 @@ pub(super) fn frame(path: &Path, options: &ReadOptions) -> Result<Box<dyn Frame>
         Opened::Frame(frame) => Ok(frame),
         Opened::Source(_) => Err(Error::file(path, "a Parquet or text table is needed here")),
     }
-}
-
-/// The names and values of a table that this library wrote, in which every column is a number, finite or not.
-#[cfg(feature = "draws")]
-pub(crate) fn all_numbers(path: &Path) -> Result<(Vec<String>, ndarray::Array2<f64>)> {
-    let frame = frame(path, &ReadOptions::default())?;
-    let names: Vec<_> = frame.schema().fields.iter().map(|field| field.name.clone()).collect();
-    let (mut rows, mut cells) = (0, Vec::new());
-    frame.scan(&Vec::from_iter(0..names.len()), &[], &mut |block| {
-        rows += block.values.nrows();
-        limits::check_cells(path, rows, names.len())?;
-        cells.extend(block.values.iter());
-        Ok(())
-    })?;
-    let values = super::source::matrix(path, rows, names.len(), cells)?;
-    Ok((names, values))
 }
 
 fn check_shape(path: &Path, shape @ [height, width]: [usize; 2], source: &dyn Source) -> Result<()> {

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::table::Features;
 
 /// How to read an input. The default works everything out from the file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,6 +21,8 @@ pub struct ReadOptions {
     pub exclude: Vec<String>,
     /// Columns that are labels, even if numeric.
     pub labels: Vec<String>,
+    /// For counts, a label column that multiplies the means of each row, such as its time at risk.
+    pub exposure: Option<String>,
     /// Markers of a missing value, besides the usual ones. A number applies to every format.
     pub missing: Vec<String>,
     /// Whether the file has one row per feature.
@@ -44,6 +47,14 @@ impl ReadOptions {
     pub(crate) fn check_interrupt(&self) -> Result<()> {
         if self.interrupt.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
+}
+
+/// What an earlier input looked like. It guides the reading of a new one, as far as the new one has the same columns.
+#[derive(Clone, Copy)]
+pub(crate) struct Expected<'a> {
+    pub(crate) features: &'a Features,
+    pub(crate) labels: &'a [String],
+    pub(crate) long: &'a LongColumns,
 }
 
 /// What the cells of an input must be, where they are not missing.
@@ -79,6 +90,12 @@ pub struct LongColumns {
     pub value: Option<String>,
     /// In place of `image`.
     pub image: Option<String>,
+}
+
+impl LongColumns {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &String> {
+        [&self.row, &self.column, &self.value, &self.image].into_iter().flatten()
+    }
 }
 
 /// How a text table is written. What is left out is worked out from its first lines.

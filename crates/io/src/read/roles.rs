@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::frame::{Field, Holds, Schema};
-use super::options::ReadOptions;
+use super::options::{Expected, ReadOptions};
 use crate::error::{Error, Result};
 use crate::table::{Features, Index};
 use crate::words;
@@ -26,17 +26,18 @@ pub(super) fn assign(
     path: &Path,
     schema: &Schema,
     options: &ReadOptions,
-    expected: Option<&Features>,
+    expected: Option<Expected<'_>>,
 ) -> Result<(Vec<Role>, Vec<String>)> {
     let mut chosen = resolve(path, schema, "--columns", &options.columns)?;
-    let labels = resolve(path, schema, "--labels", &options.labels)?;
+    let mut labels = resolve(path, schema, "--labels", &options.labels)?;
+    labels.extend(resolve(path, schema, "--exposure", options.exposure.as_slice())?);
     let excluded = resolve(path, schema, "--exclude", &options.exclude)?;
-    if let Some(expected @ (Features::Named(_) | Features::Pixels(_))) =
-        expected.filter(|_| chosen.is_empty() && schema.has_header)
-    {
-        let names: HashSet<_> = expected.names().collect();
-        let is_expected = |field: &Field| field.as_feature().feature_names().iter().any(|name| names.contains(name));
-        chosen = (0..schema.fields.len()).filter(|&field| is_expected(&schema.fields[field])).collect();
+    if let Some(expected) = expected.filter(|_| chosen.is_empty()) {
+        chosen = expected_features(schema, expected.features);
+        let earlier = expected.labels.iter().filter_map(|name| schema.find(name));
+        labels.extend(earlier.filter(|field| {
+            !chosen.is_empty() && !chosen.contains(field) && schema.fields[*field].holds == Holds::Numbers
+        }));
     }
     let has_list = schema
         .fields
@@ -84,6 +85,17 @@ pub(super) fn assign(
         notes.push(format!("Left out, holding neither numbers nor text: {}.", words::list(unreadable)));
     }
     Ok((roles, notes))
+}
+
+/// The fields that have the names of these features. Stand-in names only match other stand-ins, and only in full.
+fn expected_features(schema: &Schema, features: &Features) -> HashSet<usize> {
+    let names: HashSet<_> = features.names().collect();
+    let is_expected = |field: &Field| field.as_feature().feature_names().iter().any(|name| names.contains(name));
+    let found: HashSet<_> = (0..schema.fields.len()).filter(|&field| is_expected(&schema.fields[field])).collect();
+    let is_complete =
+        found.len() == names.len() && found.iter().all(|&field| schema.fields[field].holds == Holds::Numbers);
+    let is_named = !matches!(features, Features::Unnamed(_));
+    if (is_named && schema.has_header) || (!is_named && is_complete) { found } else { HashSet::new() }
 }
 
 fn reason_for_label(field: &Field, has_list: bool) -> Option<&'static str> {

@@ -6,6 +6,7 @@ use ndarray::{Array2, ArrayView2};
 
 use super::frame::{BLOCK_CELLS, Visit};
 use super::long::{ReducedStack, Triplets};
+use super::options::Decimal;
 use crate::error::{Error, Place, Result};
 use crate::table::{Column, Content, Features};
 
@@ -29,6 +30,9 @@ pub(crate) struct Outline {
     pub(crate) features: Features,
     /// Whether the file had a line of names, or was of a kind that never has one.
     pub(crate) has_header: bool,
+    /// The mark in numbers that are carried as labels.
+    #[cfg_attr(not(feature = "fits"), allow(dead_code, reason = "only an exposure is such a number"))]
+    pub(crate) decimal: Decimal,
     pub(crate) image_shape: Option<[usize; 2]>,
     pub(crate) rows: Option<usize>,
     pub(crate) labels: Vec<String>,
@@ -39,7 +43,17 @@ impl Outline {
     pub(crate) fn new(path: &Path, format: String, features: Features, rows: Option<usize>) -> Self {
         let image_shape = if let Features::Pixels(shape) = features { Some(shape) } else { None };
         let (labels, notes) = Default::default();
-        Self { path: path.to_owned(), format, features, has_header: true, image_shape, rows, labels, notes }
+        Self {
+            path: path.to_owned(),
+            format,
+            features,
+            has_header: true,
+            decimal: Decimal::Point,
+            image_shape,
+            rows,
+            labels,
+            notes,
+        }
     }
 
     pub(crate) fn rows_per_block(&self) -> usize {
@@ -62,6 +76,11 @@ pub(crate) trait Source: Send + Sync {
 
     /// The columns of those blocks, in the file's order.
     fn columns(&self, carry: Carry) -> Result<Vec<Column>>;
+
+    /// The names of those blocks' labels.
+    fn carried_names(&self, carry: Carry) -> Vec<String> {
+        if carry == Carry::Nothing { Vec::new() } else { self.outline().labels.clone() }
+    }
 
     /// Where a cell, counted from 0, is in the file.
     fn locate(&self, row: usize, feature: usize) -> Place {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::frame::{self, Frame, Holds, Visit};
-use super::options::ReadOptions;
+use super::options::{Expected, ReadOptions};
 use super::roles::{self, Role};
 use super::source::{Carry, Outline, Source};
 use crate::error::{Error, Place, Result};
@@ -21,7 +21,7 @@ impl Wide {
         path: &Path,
         frame: Box<dyn Frame>,
         options: &ReadOptions,
-        expected: Option<&Features>,
+        expected: Option<Expected<'_>>,
     ) -> Result<Self> {
         let schema = frame.schema();
         let (roles, guesses) = roles::assign(path, schema, options, expected)?;
@@ -46,6 +46,7 @@ impl Wide {
         let features = if schema.has_header { Features::Named(names) } else { Features::Unnamed(names) };
         let outline = Outline {
             has_header: schema.has_header,
+            decimal: schema.decimal,
             labels,
             notes,
             ..Outline::new(path, schema.format.clone(), features, schema.rows)
@@ -85,6 +86,10 @@ impl Source for Wide {
         let mut columns: Vec<_> = carried.into_iter().zip(labels).chain(features).collect();
         columns.sort_by_key(|&(field, _)| field);
         Ok(columns.into_iter().map(|(_, column)| column).collect())
+    }
+
+    fn carried_names(&self, carry: Carry) -> Vec<String> {
+        self.carried_fields(carry).into_iter().map(|field| self.frame.schema().fields[field].name.clone()).collect()
     }
 
     fn locate(&self, row: usize, feature: usize) -> Place {

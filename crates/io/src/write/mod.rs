@@ -12,7 +12,7 @@ mod table;
 mod zarr;
 
 #[cfg(feature = "draws")]
-pub use draws::{read_draws, write_draws};
+pub use draws::write_draws;
 pub use folder::{FolderKind, OutputFolder};
 pub use table::{TableWriter, write_table};
 #[cfg(feature = "zarr")]

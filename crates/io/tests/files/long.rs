@@ -81,7 +81,7 @@ fn a_reduced_stack_has_the_sums_and_the_histogram() {
     assert_eq!(stack.sums, grid().to_shape((3, 2, 3)).unwrap().sum_axis(Axis(0)));
     assert!(stack.observations.iter().all(|&count| count == 3.0));
     for &(value, count) in stack.histogram.as_ref().unwrap() {
-        assert_eq!(grid().iter().filter(|&&cell| cell == value).count() as f64, count);
+        assert_eq!(grid().iter().filter(|&&cell| cell == value as f64).count() as u64, count);
     }
     assert_has(&description.to_string(), &["3 images of 2 x 3", "no gaps"]);
 

@@ -91,15 +91,14 @@ fn an_unfinished_table_leaves_the_earlier_file() {
 }
 
 #[test]
-fn draws_have_one_row_each_and_read_back() {
+fn draws_have_one_row_each() {
     let scratch = Scratch::new();
     stickbreak_io::write_draws(&scratch.path("draws.csv"), &draws()).unwrap();
     let written = fs::read_to_string(scratch.path("draws.csv")).unwrap();
     assert!(written.starts_with(".chain,.iteration,mu,\"w[1,1]\",\"w[2,1]\",\"w[1,2]\"\n1,1,0,1,2,3\n"));
     assert!(written.ends_with("\n2,3,120,121,122,123\n"));
     stickbreak_io::write_draws(&scratch.path("draws.parquet"), &draws()).unwrap();
-    assert_eq!(stickbreak_io::read_draws(&scratch.path("draws.parquet")).unwrap(), draws());
-    assert_fails(stickbreak_io::read_draws(&fixture("polars-gaps.parquet")), &["not a table of draws"]);
+    assert_eq!(read(&scratch.path("draws.parquet")).table.values, read(&scratch.path("draws.csv")).table.values);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::read::frame::{Holds, Schema};
-use crate::read::options::{LongColumns, ReadOptions};
+use crate::read::options::{Expected, LongColumns, ReadOptions};
 use crate::table::Texts;
 
 /// The fields that make a table long.
@@ -22,8 +22,16 @@ pub(crate) struct Keys {
 
 impl Keys {
     /// The keys, if the options or the names of the columns say that the table is long.
-    pub(crate) fn find(path: &Path, schema: &Schema, options: &ReadOptions) -> Result<Option<Self>> {
+    pub(crate) fn find(
+        path: &Path,
+        schema: &Schema,
+        options: &ReadOptions,
+        expected: Option<Expected<'_>>,
+    ) -> Result<Option<Self>> {
         let is_asked_for = options.long != LongColumns::default();
+        let earlier =
+            expected.map(|expected| expected.long).filter(|long| long.names().all(|name| schema.find(name).is_some()));
+        let names = earlier.filter(|_| !is_asked_for).unwrap_or(&options.long);
         if !is_asked_for && !options.columns.is_empty() {
             return Ok(None);
         }
@@ -33,10 +41,10 @@ impl Keys {
             Some(given) => schema.require(path, &format!("--{name}"), given).map(Some),
             None => Ok(usual(name)),
         };
-        let row = find("row", &options.long.row)?;
-        let column = find("col", &options.long.column)?.or_else(|| usual("column"));
-        let value = find("value", &options.long.value)?;
-        let image = find("image", &options.long.image)?;
+        let row = find("row", &names.row)?;
+        let column = find("col", &names.column)?.or_else(|| usual("column"));
+        let value = find("value", &names.value)?;
+        let image = find("image", &names.image)?;
         let keys = match (row, column, value, usual("sum").zip(usual("count"))) {
             (Some(row), Some(column), Some(value), _) => Self { row, column, value, image, count: None },
             (Some(row), Some(column), None, Some((value, count))) => {

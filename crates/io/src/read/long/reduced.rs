@@ -21,7 +21,7 @@ pub struct ReducedStack {
     /// For each pixel, the number of images in which it was observed.
     pub observations: Array2<f64>,
     /// Each value in the stack, in order, with the number of times that it occurs.
-    pub histogram: Option<Vec<(f64, f64)>>,
+    pub histogram: Option<Vec<(u64, u64)>>,
 }
 
 impl ReducedStack {
@@ -79,7 +79,7 @@ impl Reduced {
 }
 
 /// Reads the columns `value` and `count`, which must agree with the stack's number of values and their sum.
-fn read_histogram(path: &Path, options: &ReadOptions, totals: [f64; 2]) -> Result<Vec<(f64, f64)>> {
+fn read_histogram(path: &Path, options: &ReadOptions, totals: [f64; 2]) -> Result<Vec<(u64, u64)>> {
     let dialect = Dialect { encoding: options.dialect.encoding.clone(), ..Dialect::default() };
     let frame = open::frame(path, &ReadOptions { dialect, ..ReadOptions::default() })?;
     let field = |name| frame.schema().require(path, "--histogram", name);
@@ -91,14 +91,16 @@ fn read_histogram(path: &Path, options: &ReadOptions, totals: [f64; 2]) -> Resul
                 if numbers.len() != 2 || !numbers.iter().all(|&number| is_count(number)) {
                     return Err(frame.locate(line).error("a value and its count must be whole numbers from 0"));
                 }
-                histogram.push((numbers[0], numbers[1]));
+                histogram.push((numbers[0] as u64, numbers[1] as u64));
             }
             line += 1;
         }
         Ok(())
     })?;
-    histogram.sort_by(|left, right| left.0.total_cmp(&right.0));
-    let own = histogram.iter().fold([0.0; 2], |[number, sum], &(value, count)| [number + count, sum + value * count]);
+    histogram.sort_unstable();
+    let own = histogram
+        .iter()
+        .fold([0.0; 2], |[number, sum], &(value, count)| [number + count as f64, sum + value as f64 * count as f64]);
     if own.iter().zip(totals).any(|(own, total)| (own - total).abs() > 1e-12 * total) {
         let problem = format!(
             "it has {} values that sum to {}, but the stack has {} that sum to {}",

@@ -14,7 +14,6 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::read::frame::Visit;
 use crate::read::number::NumberFormat;
-use crate::read::options::Decimal;
 use crate::read::source::{self, Carry, Outline, Rearranged, Source};
 use crate::table::{Block, Column, Content, Features, LabelType};
 
@@ -131,7 +130,7 @@ impl Source for LongStack {
 impl Rearranged for LongStack {
     fn write_with(&self, values: ArrayView2<'_, f64>, out: &Path) -> Result<()> {
         let Grid { origin, shape: [_, width] } = self.grid;
-        let format = NumberFormat::new(&self.file.options, Decimal::Point);
+        let format = NumberFormat::new(&self.file.options, self.file.frame.schema().decimal);
         self.file.write_with(
             values,
             out,

@@ -86,7 +86,8 @@ impl ParquetFrame {
             true => "a Parquet file".to_owned(),
             false => format!("a folder of {}", words::count(files.len(), "Parquet file")),
         };
-        let schema = Schema { format, fields, has_header: true, rows: Some(rows), notes: Vec::new() };
+        let schema =
+            Schema { format, fields, has_header: true, decimal: Decimal::Point, rows: Some(rows), notes: Vec::new() };
         Ok(Self {
             root: root.to_owned(),
             first,

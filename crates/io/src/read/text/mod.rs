@@ -89,6 +89,7 @@ impl TextFrame {
                 format: format!("text separated by {delimiters}{commas}"),
                 fields,
                 has_header,
+                decimal,
                 rows: None,
                 notes,
             },

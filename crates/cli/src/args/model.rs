@@ -1,0 +1,151 @@
+//! The options of the two commands that fit.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use stickbreak_io::ReadOptions;
+use stickbreak_zoo::{BayesianPca, CountNoise, Estimator, Factorization, Method, Variant};
+
+use super::InputArgs;
+
+const MODEL: &str = "Model";
+const SAMPLING: &str = "Sampling";
+
+#[derive(Args)]
+pub(crate) struct FitArgs {
+    /// The folder to write the fit to
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: PathBuf,
+
+    /// The form of the model
+    #[arg(long, help_heading = MODEL, default_value = "adaptive")]
+    model: ModelArg,
+    /// Where the stick is cut [default: from the data, growing as needed; 30 for basic]
+    #[arg(long, help_heading = MODEL, value_name = "K")]
+    max_dimensions: Option<NonZeroUsize>,
+
+    /// How to explore the posterior
+    #[arg(long, help_heading = SAMPLING, default_value = "auto")]
+    method: MethodArg,
+    /// The number of chains
+    #[arg(long, help_heading = SAMPLING, value_name = "N", default_value = "4")]
+    chains: NonZeroUsize,
+    /// The exact number of draws per chain [default: until converged]
+    #[arg(long, help_heading = SAMPLING, value_name = "N")]
+    draws: Option<NonZeroUsize>,
+    /// The exact number of warm-up steps per chain [default: until settled]
+    #[arg(long, help_heading = SAMPLING, value_name = "N")]
+    warmup: Option<usize>,
+    /// The most sweeps or gradients per chain, before giving up on converging [default: from the data's size]
+    #[arg(long, help_heading = SAMPLING, value_name = "N")]
+    budget: Option<NonZeroUsize>,
+    /// The seed of the random numbers
+    #[arg(long, help_heading = SAMPLING, default_value_t = 1)]
+    seed: u64,
+
+    #[command(flatten)]
+    pub(crate) input: InputArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct PcaArgs {
+    #[command(flatten)]
+    pub(crate) fit: FitArgs,
+    /// Exactly this many components; --model basic needs it
+    #[arg(long, help_heading = MODEL, value_name = "K", required_if_eq("model", "basic"), conflicts_with = "max_dimensions")]
+    dimensions: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
+pub(crate) struct FactorizeArgs {
+    #[command(flatten)]
+    pub(crate) fit: FitArgs,
+    /// Give rows and columns effects that are not counted as dimensions [default for an adaptive table]
+    #[arg(long, help_heading = MODEL, conflicts_with = "no_effects")]
+    effects: bool,
+    /// Use the intercept alone [default for a stack, and for basic]
+    #[arg(long, help_heading = MODEL)]
+    no_effects: bool,
+    /// The distribution of a count about its mean [default: negative-binomial; poisson for basic]
+    #[arg(long, help_heading = MODEL)]
+    noise: Option<NoiseArg>,
+    /// A column of known factors, one per row or image, that multiply its means
+    #[arg(long, help_heading = MODEL, value_name = "NAME")]
+    exposure: Option<String>,
+    /// For an INPUT with the columns row, col, sum and count: a table with the columns value and count
+    #[arg(long, help_heading = "Reading a reduced stack", value_name = "FILE")]
+    histogram: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ModelArg {
+    /// Learns the scale and the noise, and suits any data
+    Adaptive,
+    /// The published model, exactly
+    Basic,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum MethodArg {
+    /// The fastest exact method
+    Auto,
+    /// Exact and fast
+    Gibbs,
+    /// Exact, but slow unless the data are small
+    Nuts,
+    /// Quick and approximate
+    Advi,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum NoiseArg {
+    Poisson,
+    NegativeBinomial,
+}
+
+impl FitArgs {
+    fn estimator<Options: Default>(&self) -> Estimator<Options> {
+        let mut estimator = Estimator::new().chains(self.chains.get()).seed(self.seed);
+        let settings = &mut estimator.settings;
+        settings.variant = match self.model {
+            ModelArg::Adaptive => Variant::Adaptive,
+            ModelArg::Basic => Variant::Basic,
+        };
+        settings.method = match self.method {
+            MethodArg::Auto => Method::Auto,
+            MethodArg::Gibbs => Method::Gibbs,
+            MethodArg::Nuts => Method::Nuts,
+            MethodArg::Advi => Method::Advi,
+        };
+        settings.max_dimensions = self.max_dimensions.map(NonZeroUsize::get);
+        settings.draws = self.draws.map(NonZeroUsize::get);
+        settings.budget = self.budget.map(NonZeroUsize::get);
+        settings.warmup = self.warmup;
+        estimator
+    }
+}
+
+impl PcaArgs {
+    pub(crate) fn model(&self) -> BayesianPca {
+        let mut model: BayesianPca = self.fit.estimator();
+        model.options.dimensions = self.dimensions.map(NonZeroUsize::get);
+        model
+    }
+}
+
+impl FactorizeArgs {
+    pub(crate) fn model(&self) -> Factorization {
+        let mut model: Factorization = self.fit.estimator();
+        model.options.effects = (self.effects || self.no_effects).then_some(self.effects);
+        model.options.noise = self.noise.map(|noise| match noise {
+            NoiseArg::Poisson => CountNoise::Poisson,
+            NoiseArg::NegativeBinomial => CountNoise::NegativeBinomial,
+        });
+        model
+    }
+
+    pub(crate) fn read_options(&self) -> ReadOptions {
+        ReadOptions { exposure: self.exposure.clone(), histogram: self.histogram.clone(), ..self.fit.input.options() }
+    }
+}

@@ -1,0 +1,74 @@
+//! `factorize` and `pca`.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use stickbreak_io::{FIT_FOLDER, FileModel, FittedFile, OutputFolder, ReadOptions};
+use stickbreak_zoo::Estimator;
+
+use crate::args::FitArgs;
+use crate::progress::Meter;
+use crate::summary::Readable;
+use crate::{Context, Status, console};
+
+/// Where a fit's data come from and its results go.
+pub(crate) struct Job<'a> {
+    pub(crate) input: &'a Path,
+    pub(crate) options: ReadOptions,
+    pub(crate) out: &'a Path,
+    pub(crate) replace: bool,
+}
+
+pub(crate) fn command<Options>(
+    model: Estimator<Options>,
+    arguments: &FitArgs,
+    options: ReadOptions,
+    context: &Context,
+) -> Result<Status>
+where
+    Estimator<Options>: FileModel,
+{
+    let out = &arguments.out;
+    let status = run(model, Job { input: &arguments.input.path, options, out, replace: context.force }, context)?;
+    if context.console.json {
+        console::print(saved_summary(out)?.trim_end())?;
+    }
+    Ok(status)
+}
+
+/// Fits and saves, and prints the readable summary unless JSON was asked for.
+pub(crate) fn run<Options>(mut model: Estimator<Options>, job: Job<'_>, context: &Context) -> Result<Status>
+where
+    Estimator<Options>: FileModel,
+{
+    let Context { console, interrupt, .. } = context;
+    OutputFolder::check(job.out, FIT_FOLDER, job.replace)?;
+    let meter = Meter::start(*console, "Reading");
+    model.settings.control = meter.watch(interrupt.control());
+    let fitted = FittedFile::new(&model, job.input, &interrupt.watch(job.options), |description| {
+        interrupt.wait_for_draws();
+        meter.suspend(|| console.note(description));
+        meter.step("Fitting");
+    })?;
+    meter.step("Writing");
+    let draft = fitted.draft(job.out, job.replace)?;
+    let timing = draft.commit()?;
+    drop(meter);
+
+    let fit = fitted.saved().fit();
+    fit.notes().iter().for_each(|note| console.note(note));
+    if !console.json {
+        console::print(Readable { fit, timing, out: job.out })?;
+    }
+    fit.warnings().iter().for_each(|warning| console.warning(warning));
+    Ok(match (interrupt.is_raised(), fit.converged()) {
+        (true, _) => Status::Interrupted,
+        (false, true) => Status::Done,
+        (false, false) => Status::NotConverged,
+    })
+}
+
+pub(crate) fn saved_summary(out: &Path) -> std::io::Result<String> {
+    fs::read_to_string(out.join(FIT_FOLDER.marker))
+}

@@ -1,0 +1,16 @@
+//! From a file to a saved fit, and from a saved fit to new files.
+
+mod apply;
+mod exposure;
+mod fitted;
+mod models;
+mod saved;
+mod summary;
+mod tables;
+
+pub use apply::{Intervals, NewInput};
+pub use fitted::{FitDraft, FittedFile};
+pub use models::FileModel;
+pub use saved::{FIT_FOLDER, FORMAT_VERSION, SavedFit};
+pub use summary::Timing;
+pub use tables::ScoreSample;

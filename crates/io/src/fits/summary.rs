@@ -1,0 +1,121 @@
+//! The contents of `summary.json`.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use stickbreak_diagnostics::Summary as Quantity;
+use stickbreak_zoo::{CheckStatistic, DataShape, Method, SHARES, Variant};
+
+use super::saved::{FORMAT_VERSION, SavedFit};
+use crate::read::Description;
+
+/// Where a run's time went, in seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Timing {
+    /// Reading the input and reducing it.
+    pub reading: f64,
+    /// Preparing, warming up and sampling.
+    pub fitting: f64,
+    /// The canonical form, the diagnostics and the predictive check.
+    pub summarising: f64,
+    /// Scoring the rows and writing the folder.
+    pub writing: f64,
+}
+
+impl Timing {
+    /// The whole run.
+    pub fn total(self) -> f64 {
+        self.reading + self.fitting + self.summarising + self.writing
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Summary<'a> {
+    format_version: u32,
+    stickbreak_version: &'static str,
+    command: &'static str,
+    model: Variant,
+    method: Method,
+    seed: u64,
+    answer: Vec<String>,
+    data: DataShape,
+    converged: bool,
+    partial: bool,
+    dimension: Dimension<'a>,
+    elbo: Option<f64>,
+    pareto_k: Option<f64>,
+    warnings: &'a [String],
+    notes: &'a [String],
+    seconds: f64,
+    timing: Timing,
+    run: Run,
+    input: &'a Description,
+    predictive_check: &'a [CheckStatistic],
+    quantities: &'a [Quantity],
+    stickbreak_files: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Dimension<'a> {
+    estimate: usize,
+    probabilities: &'a [f64],
+    mcse: &'a [f64],
+    for_share: BTreeMap<String, usize>,
+    cumulative_share: &'a [f64],
+    threshold: f64,
+}
+
+#[derive(Serialize)]
+struct Run {
+    chains: usize,
+    draws: usize,
+    warmup: usize,
+    steps: usize,
+    max_dimensions: usize,
+    sampling_seconds: f64,
+}
+
+impl<'a> Summary<'a> {
+    pub(super) fn new(saved: &'a SavedFit, timing: Timing, has_scores: bool, files: Vec<String>) -> Self {
+        let fit = saved.fit();
+        let (run, dimension) = (fit.run(), fit.dimension());
+        Self {
+            format_version: FORMAT_VERSION,
+            stickbreak_version: env!("CARGO_PKG_VERSION"),
+            command: fit.question().command(),
+            model: run.variant,
+            method: run.method,
+            seed: run.seed,
+            answer: fit.answer(),
+            data: fit.shape(),
+            converged: fit.converged(),
+            partial: run.partial || !has_scores,
+            dimension: Dimension {
+                estimate: dimension.estimate,
+                probabilities: &dimension.probabilities,
+                mcse: &dimension.mcse,
+                for_share: SHARES.iter().map(f64::to_string).zip(dimension.for_share).collect(),
+                cumulative_share: &dimension.cumulative_share,
+                threshold: dimension.threshold,
+            },
+            elbo: run.approximation.as_ref().and_then(|approximation| approximation.elbo),
+            pareto_k: run.approximation.as_ref().map(|approximation| approximation.pareto_k),
+            warnings: fit.warnings(),
+            notes: fit.notes(),
+            seconds: timing.total(),
+            timing,
+            run: Run {
+                chains: fit.draws().chains(),
+                draws: fit.draws().draws_per_chain(),
+                warmup: run.warmup,
+                steps: run.steps,
+                max_dimensions: run.truncation,
+                sampling_seconds: run.sampling_seconds,
+            },
+            input: saved.description(),
+            predictive_check: fit.check().map_or(&[], |check| &check.statistics),
+            quantities: fit.quantities(),
+            stickbreak_files: files,
+        }
+    }
+}
