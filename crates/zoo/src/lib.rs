@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod density;
 mod engine;
 mod error;
 mod estimator;
@@ -11,6 +12,7 @@ mod numeric;
 mod pca;
 mod predict;
 
+pub use density::Definition;
 pub use error::Error;
 pub use estimator::{Estimator, Method, Priors, Settings, Variant};
 pub use factorization::{AcceptanceRule, CountData, CountNoise, Factorization, FactorizationOptions, StackSums};

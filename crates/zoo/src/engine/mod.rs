@@ -3,6 +3,7 @@
 mod assemble;
 mod convergence;
 mod gibbs;
+mod gradient;
 mod record;
 mod truncation;
 
@@ -12,9 +13,11 @@ use ndarray::Array2;
 use stickbreak_diagnostics::Draws;
 use stickbreak_samplers::{Cancelled, ChainRng};
 
+pub(crate) use gradient::definition;
 pub(crate) use record::{Record, Role, Snapshot, detection_threshold};
 pub(crate) use truncation::Truncation;
 
+use crate::density::Density;
 use crate::gibbs::{Likelihood, State};
 use crate::predict::Family;
 use crate::{Approximation, DataShape, Error, Fit, Method, Question, Settings};
@@ -50,12 +53,15 @@ pub(crate) struct Description {
 
 /// A model joined to its data. Implementing this is all that it takes to join the zoo.
 pub(crate) trait Model: Sync {
-    type Likelihood: Likelihood;
+    type Likelihood: Likelihood + 'static;
 
     fn description(&self) -> &Description;
 
     /// A state near the posterior with this many free components, different for each generator.
     fn start(&self, components: usize, rng: &mut ChainRng) -> Result<State<Self::Likelihood>, Error>;
+
+    /// The same posterior on the tape, for NUTS and ADVI, with as many components as this start has.
+    fn density(&self, start: &State<Self::Likelihood>) -> Box<dyn Density<Self::Likelihood>>;
 
     /// The method that `auto` stands for.
     fn fastest_method(&self) -> Method {
@@ -83,18 +89,22 @@ fn snapshots_per_chain(snapshot: &Snapshot, chains: usize) -> usize {
     (MOST_IN_SNAPSHOTS / snapshot.size().max(1)).clamp(32, 256).div_ceil(chains)
 }
 
+fn check_size(description: &Description, chains: usize, components: usize) -> Result<(), Error> {
+    Error::limit("the number of components", components, truncation::MOST_COMPONENTS)?;
+    Error::limit("chains x components x (rows + columns)", chains * components * description.lines, MOST_UNKNOWNS)
+}
+
 pub(crate) fn fit(model: &impl Model, settings: &Settings) -> Result<Fit, Error> {
     let (started, description) = (Instant::now(), model.description());
     let method = if settings.method == Method::Auto { model.fastest_method() } else { settings.method };
     let mut components = truncation::first(model, settings)?;
     loop {
-        Error::limit("the number of components", components, truncation::MOST_COMPONENTS)?;
-        Error::limit(
-            "chains x components x (rows + columns)",
-            settings.chains * components * description.lines,
-            MOST_UNKNOWNS,
-        )?;
-        let sampled = gibbs::sample(model, settings, components)?;
+        check_size(description, settings.chains, components)?;
+        let sampled = match method {
+            Method::Nuts => gradient::nuts::sample(model, settings, components),
+            Method::Advi => gradient::advi::sample(model, settings, components),
+            Method::Gibbs | Method::Auto => gibbs::sample(model, settings, components),
+        }?;
         if sampled.records[0].is_empty() {
             return Err(Cancelled.into());
         }

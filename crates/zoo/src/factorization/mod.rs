@@ -8,6 +8,7 @@
 mod cells;
 mod counts;
 mod data;
+mod density;
 mod histogram;
 mod lines;
 mod quantities;
@@ -25,6 +26,7 @@ pub use data::{CountData, StackSums};
 pub use lines::AcceptanceRule;
 pub(crate) use tracker::{RowTracker, draw_count};
 
+use crate::density::{Definition, Density};
 use crate::engine::{self, Description, Model, Truncation, detection_threshold};
 use crate::gibbs::{Sides, State, WeightPrior, Weighting};
 use crate::predict::Family;
@@ -89,6 +91,11 @@ impl Factorization {
     /// Fits counts that have an exposure, were streamed, or were reduced elsewhere.
     pub fn fit_data(&self, data: &CountData) -> Result<Fit, Error> {
         engine::fit(&CountModel::new(data, &self.settings, &self.options)?, &self.settings)
+    }
+
+    /// The model of these counts on the tape, cut where a fit would first cut it.
+    pub fn definition(&self, data: &CountData) -> Result<Definition, Error> {
+        engine::definition(&CountModel::new(data, &self.settings, &self.options)?, &self.settings)
     }
 }
 
@@ -171,6 +178,10 @@ impl Model for CountModel<'_> {
 
     fn description(&self) -> &Description {
         &self.description
+    }
+
+    fn density(&self, start: &State<Counts>) -> Box<dyn Density<Counts>> {
+        Box::new(density::CountDensity::new(start))
     }
 
     fn start(&self, components: usize, rng: &mut ChainRng) -> Result<State<Counts>, Error> {

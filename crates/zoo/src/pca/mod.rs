@@ -9,6 +9,7 @@ mod collapsed;
 mod columns;
 mod complete;
 mod data;
+mod density;
 mod dependence;
 mod gaussian;
 mod marginal;
@@ -28,12 +29,14 @@ use stickbreak_samplers::ChainRng;
 pub(crate) use columns::Columns;
 pub use data::RealData;
 pub(crate) use data::check_finite;
+use density::{Eigenbasis, PcaDensity};
 use gaussian::Gaussian;
 use noise::{Noise, Pooling};
 pub(crate) use rows::RowPosterior;
 pub(crate) use sparse::SparseRows;
 use table::{Preparation, Table};
 
+use crate::density::{Definition, Density};
 use crate::engine::{self, Description, Model, Truncation};
 use crate::gibbs::{Factors, Side, Sides, State, WeightPrior, Weighting};
 use crate::numeric::normals;
@@ -87,6 +90,11 @@ impl BayesianPca {
     /// Fits data that were streamed, or given cell by cell.
     pub fn fit_data(&self, data: &RealData) -> Result<Fit, Error> {
         engine::fit(&Pca::new(data, &self.settings, &self.options)?, &self.settings)
+    }
+
+    /// The model of these data on the tape, with the scores integrated out, cut where a fit would first cut it.
+    pub fn definition(&self, data: &RealData) -> Result<Definition, Error> {
+        engine::definition(&Pca::new(data, &self.settings, &self.options)?, &self.settings)
     }
 }
 
@@ -164,6 +172,14 @@ impl Model for Pca<'_> {
 
     fn description(&self) -> &Description {
         &self.description
+    }
+
+    fn density(&self, start: &State<Gaussian>) -> Box<dyn Density<Gaussian>> {
+        if self.settings.variant == Variant::Basic && Eigenbasis::suits(&self.table) {
+            Box::new(Eigenbasis::new(start))
+        } else {
+            Box::new(PcaDensity::new(start))
+        }
     }
 
     fn start(&self, components: usize, rng: &mut ChainRng) -> Result<State<Gaussian>, Error> {

@@ -1,0 +1,151 @@
+//! The factorization on the tape.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+use stickbreak_autodiff::kernels::matrix::{Factor, add_matrix_product};
+use stickbreak_autodiff::kernels::{inline, sum, vectorized};
+use stickbreak_model::prelude::*;
+use stickbreak_samplers::ChainRng;
+
+use super::cells::{Cell, Layer, for_each_line};
+use super::counts::{Counts, Problem};
+use super::histogram::Histogram;
+use super::lines::blocks;
+use crate::density::{Density, Draw, Signal};
+use crate::gibbs::{Side, State};
+use crate::linalg::Rows;
+
+pub(super) struct CountDensity {
+    problem: Arc<Problem>,
+    signal: Signal,
+}
+
+impl CountDensity {
+    pub(super) fn new(state: &State<Counts>) -> Self {
+        Self { problem: state.likelihood.problem.clone(), signal: Signal::new(state, &Side::BOTH) }
+    }
+}
+
+impl Model for CountDensity {
+    fn define(&self, m: &Scope) {
+        let (problem, signal) = (self.problem.clone(), &self.signal);
+        let (rows, design) = (signal.rows(m), signal.design(m));
+        let intercept = m.param("intercept", Normal::new(0.0, problem.priors.intercept_sd));
+        let (row_effects, offsets) = (signal.effects(m, Side::Rows), signal.effects(m, Side::Columns) + intercept);
+        let dispersion = match problem.overdispersed {
+            true => m.param("root_dispersion", HalfNormal::new(problem.priors.dispersion_scale)).square(),
+            false => m.var(0.0),
+        };
+        if let Some(histogram) = &problem.histogram {
+            m.factor("normaliser", log_normaliser(histogram, dispersion));
+        }
+        let inputs = [rows, design, row_effects, offsets, dispersion];
+        let cells = m.tape().scalar_function(inputs, move |inputs, partials| {
+            log_likelihood(&problem.layers[Side::Rows], inputs, partials)
+        });
+        m.factor("counts", cells);
+    }
+}
+
+impl Density<Counts> for CountDensity {
+    fn parameters(&self, state: &State<Counts>) -> Values {
+        let values = self.signal.parameters(&state.factors).with("intercept", state.likelihood.intercept);
+        match self.problem.overdispersed {
+            true => values.with("root_dispersion", state.likelihood.dispersion.sqrt()),
+            false => values,
+        }
+    }
+
+    fn restore(&self, draw: &Draw<'_>, state: &mut State<Counts>, _: &mut ChainRng) {
+        self.signal.restore(draw, &mut state.factors);
+        state.likelihood.intercept = draw.scalar("intercept");
+        if self.problem.overdispersed {
+            state.likelihood.dispersion = draw.scalar("root_dispersion").powi(2);
+        }
+    }
+
+    fn is_normalised(&self) -> bool {
+        self.problem.histogram.is_some()
+    }
+}
+
+/// [`Histogram::log_normaliser`] on the tape: the log likelihood of the values at mean 1, less its cells' terms.
+fn log_normaliser<'m>(histogram: &Histogram, dispersion: Var<'m>) -> Var<'m> {
+    let tape = dispersion.tape();
+    if dispersion.is_constant() {
+        return tape.var(histogram.log_normaliser(dispersion.value()));
+    }
+    let (values, times): (Vec<f64>, Vec<f64>) = histogram.bins.iter().copied().unzip();
+    let ([count, sum], size) = (histogram.totals(), dispersion.recip());
+    NegativeBinomial::new(1.0, size).pointwise(tape.var(values)).dot(times) + (sum + count * size) * dispersion.ln_1p()
+}
+
+/// The derivative of a cell's negative binomial term by the logarithm of the dispersion.
+#[inline(always)]
+fn by_log_dispersion(cell: Cell, dispersion: f64, size: f64) -> f64 {
+    let excess = dispersion * cell.mean;
+    let share = excess / (1.0 + excess);
+    cell.count * size * (inline::ln_1p(excess) - share) - cell.sum * share
+}
+
+/// The cells' terms and their partial derivatives, where log means are rows x design plus effects and offsets.
+fn log_likelihood(
+    layers: &[Layer],
+    [rows, design, row_effects, offsets, dispersion]: [&[f64]; 5],
+    [by_rows, by_design, by_row_effects, by_offsets, by_dispersion]: [&mut [f64]; 5],
+) -> f64 {
+    let (width, dispersion, size) = (offsets.len(), dispersion[0], dispersion[0].recip());
+    let components = design.len() / width;
+    let design = Factor::new(design, components, width);
+    let (mut total, mut slopes) = (0.0, vec![0.0; if size.is_finite() { width } else { 0 }]);
+    for lines in blocks(row_effects.len(), width) {
+        let own = lines.start * components..lines.end * components;
+        let rows = Factor::new(&rows[own.clone()], lines.len(), components);
+        let (mut linear, mut scores) = (Array2::zeros((lines.len(), width)), vec![0.0; lines.len() * width]);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (line, effect) in linear.flat_mut().chunks_exact_mut(width).zip(&row_effects[lines.clone()]) {
+                    line.iter_mut().zip(offsets).for_each(|(cell, offset)| *cell = effect + offset);
+                }
+            },
+        );
+        add_matrix_product(1.0, rows, design, linear.flat_mut());
+        for_each_line(
+            layers,
+            lines.start,
+            &linear,
+            #[inline(always)]
+            |row, mut line| {
+                total += line.log_likelihood(dispersion);
+                line.add_to(
+                    &mut scores[row * width..][..width],
+                    #[inline(always)]
+                    |cell| cell.score(dispersion),
+                );
+                line.add_to(
+                    &mut slopes,
+                    #[inline(always)]
+                    |cell| by_log_dispersion(cell, dispersion, size),
+                );
+            },
+        );
+        vectorized(
+            #[inline(always)]
+            || {
+                for (line, by_effect) in scores.chunks_exact(width).zip(&mut by_row_effects[lines.clone()]) {
+                    *by_effect = inline::sum(line);
+                    inline::axpy(1.0, line, by_offsets);
+                }
+            },
+        );
+        let scores = Factor::new(&scores, lines.len(), width);
+        add_matrix_product(1.0, scores, design.transpose(), &mut by_rows[own]);
+        add_matrix_product(1.0, rows.transpose(), scores, by_design);
+    }
+    if size.is_finite() {
+        by_dispersion[0] = size * sum(&slopes);
+    }
+    total
+}
