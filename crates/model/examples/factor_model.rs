@@ -1,15 +1,15 @@
-//! A factor model for yes-or-no answers, with stick-breaking weights so that the data choose the number of factors.
+//! A factor model for yes-or-no answers, with sparse weights so that the data choose the number of factors.
 //!
 //! The log odds that person i says yes to question j are `difficulty_j + scale · Σₖ ωₖ aᵢₖ bⱼₖ`.
 
-use ndarray::{Array2, Axis, s};
+use ndarray::{Array2, Axis};
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use stickbreak_model::prelude::*;
 
-const PEOPLE: usize = 80;
-const QUESTIONS: usize = 25;
-const MAX_FACTORS: usize = 5;
+const PEOPLE: usize = 60;
+const QUESTIONS: usize = 20;
+const MAX_FACTORS: usize = 4;
 
 struct BinaryFactors {
     answers: Array2<f64>,
@@ -18,8 +18,8 @@ struct BinaryFactors {
 impl Model for BinaryFactors {
     fn define(&self, m: &Scope) {
         let (people, questions) = self.answers.dim();
-        let concentration = m.param("concentration", Gamma::new(2.0, 2.0));
-        let weights = m.param("log_weight", StickBreaking::new(concentration, MAX_FACTORS)).exp();
+        // Concentrations under 1 let the weights of unneeded factors fall to almost nothing.
+        let weights = m.param("weight", Dirichlet::new([0.5; MAX_FACTORS]));
         let scale = m.param("scale", HalfNormal::new(3.0));
         let difficulty = m.params("difficulty", questions, Normal::standard());
         let traits = m.params("trait", (people, MAX_FACTORS), Normal::standard());
@@ -41,7 +41,7 @@ fn main() -> Result<(), stickbreak_model::Error> {
     let normals = Array2::from_shape_simple_fn((PEOPLE + QUESTIONS, 2), || Normal::standard().sample(&mut rng));
     let (traits, loadings) = normals.view().split_at(Axis(0), PEOPLE);
     let answers = (1.5 * traits.dot(&loadings.t())).mapv(|log_odds| BernoulliLogit::new(log_odds).sample(&mut rng));
-    println!("Simulated from 2 factors. The first answers: {}\n", answers.slice(s![0, ..8]));
+    println!("Simulated from 2 factors.\n");
 
     let model = BinaryFactors { answers };
     let mut summary = Nuts::default().seed(1).sample(&model)?.summary();

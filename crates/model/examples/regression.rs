@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, array};
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
-use stickbreak_model::diagnostics::Loo;
+use stickbreak_model::diagnostics::{Loo, compare};
 use stickbreak_model::prelude::*;
 
 struct Regression<'a> {
@@ -34,11 +34,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         predictors.dot(&array![2.0, -1.0, 0.0]).mapv(|mean| StudentT::new(3.0, 1.0 + mean, 0.5).sample(&mut rng));
     println!("Simulated with intercept 1, slopes 2, -1 and 0, scale 0.5 and 3 degrees of freedom.\n");
 
-    for (label, heavy_tails) in [("Normal", false), ("Student's t", true)] {
+    let fit_and_score = |label: &str, heavy_tails| -> Result<Loo, Box<dyn std::error::Error>> {
         let model = Regression { predictors: &predictors, response: &response, heavy_tails };
         let fit = Nuts::default().seed(1).sample(&model)?;
-        let loo = Loo::new(fit.log_likelihood()?.values())?;
-        println!("{label} noise\n{}{loo}\n", fit.summary());
-    }
+        println!("With {label} noise:\n{}", fit.summary());
+        Ok(Loo::new(fit.log_likelihood()?.values())?)
+    };
+    let (normal, heavy) = (fit_and_score("normal", false)?, fit_and_score("Student's t", true)?);
+    println!("{}", compare(&[("normal", &normal), ("Student's t", &heavy)])?);
     Ok(())
 }
