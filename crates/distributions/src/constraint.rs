@@ -63,7 +63,7 @@ impl<'t> Bounds<'t> {
     }
 }
 
-/// `a + b`. Most bounds, and the log of most Jacobians and flat densities, are 0, which is not worth a step on the tape.
+/// `a + b`. Many bounds, log Jacobians and log densities are 0, which is not worth a step on the tape.
 pub(crate) fn plus<'t>(a: Var<'t>, b: Var<'t>) -> Var<'t> {
     let is_zero = |term: Var| term.is_constant() && term.shape() == Shape::Scalar && term == 0.0;
     match (is_zero(a), is_zero(b)) {

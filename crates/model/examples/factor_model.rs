@@ -44,7 +44,7 @@ fn main() -> Result<(), stickbreak_model::Error> {
     println!("Simulated from 2 factors.\n");
 
     let model = BinaryFactors { answers };
-    let mut summary = Nuts::default().seed(1).sample(&model)?.summary();
+    let mut summary = Nuts::default().seed(1).draws(2000).sample(&model)?.summary();
     summary.quantities.retain(|quantity| !quantity.name.contains('['));
     println!("{summary}");
     Ok(())

@@ -147,7 +147,8 @@ impl fmt::Display for FitSummary {
         if let Some(first) = self.unconverged().next() {
             writeln!(
                 formatter,
-                "warning: {} of {} quantities, first `{}`, have R-hat above 1.01 or bulk ESS below 400; take more draws",
+                "warning: {} of {} quantities, first `{}`, have R-hat above 1.01 or bulk ESS below 400; \
+                 take more draws",
                 self.unconverged().count(),
                 self.quantities.len(),
                 first.name

@@ -62,7 +62,8 @@ impl Trial {
 }
 
 impl Measurement {
-    pub(super) const HEADER: &str = "posterior                                max z  ESS/1000 grad  lowest     ESS/s    ESS  gradients  warm-up  diverged  R-hat  ns/grad";
+    pub(super) const HEADER: &str = "posterior                                max z  ESS/1000 grad  lowest     ESS/s    ESS  \
+        gradients  warm-up  diverged  R-hat  ns/grad";
 
     pub(super) fn take(
         posterior: &'static str,

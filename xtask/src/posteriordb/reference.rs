@@ -25,7 +25,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Reference>> {
 }
 
 impl Reference {
-    /// The larger of the errors in the mean and the sd, in combined Monte Carlo errors. Infinite if either is undefined.
+    /// The larger of the errors in the mean and the sd, in combined Monte Carlo errors. Infinite if undefined.
     pub(super) fn distance(&self, ours: &Summary) -> f64 {
         let in_mean = (ours.mean - self.mean).abs() / ours.mcse_mean.hypot(self.mcse_mean);
         let in_sd = (ours.sd - self.sd).abs() / ours.mcse_sd.hypot(self.mcse_sd);

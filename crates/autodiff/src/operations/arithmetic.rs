@@ -2,6 +2,8 @@
 
 use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
+use ndarray::{Array1, Array2};
+
 use super::unary::chain;
 use crate::kernels::{inline, vectorized};
 use crate::program::Step;
@@ -132,7 +134,7 @@ macro_rules! operator {
             }
         }
 
-        operator!($operator $method, $record; f64, &f64, &[f64], &Vec<f64>, &ndarray::Array1<f64>, &ndarray::Array2<f64>);
+        operator!($operator $method, $record; f64, &f64, &[f64], &Vec<f64>, &Array1<f64>, &Array2<f64>);
     };
     ($operator:ident $method:ident, $record:ident; $($left:ty),*) => {$(
         impl<'t> $operator<Var<'t>> for $left {

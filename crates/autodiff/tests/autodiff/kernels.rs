@@ -44,7 +44,12 @@ fn functions_match_std_at_the_edges() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn functions_match_std(inputs in vec(prop_oneof![proptest::num::f64::ANY, -760.0..720.0, -1.0..2.0], 0..100)) {

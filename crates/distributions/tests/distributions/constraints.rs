@@ -107,7 +107,12 @@ fn log_determinant(mut rows: Vec<Vec<f64>>) -> f64 {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 50, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 50,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn every_constraint_keeps_its_laws(free in vec(-1.5..1.5, 6)) {
