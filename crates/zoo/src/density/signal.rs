@@ -8,6 +8,7 @@ use stickbreak_model::prelude::*;
 use super::Draw;
 use crate::gibbs::{Factors, Side, Sides, State, WeightPrior, Weighting, log_length};
 use crate::linalg::Rows;
+use crate::numeric::log_add;
 
 const EFFECTS: Sides<&str> = Sides(["row_effects", "column_effects"]);
 const EFFECT_SDS: Sides<&str> = Sides(["row_effect_sd", "column_effect_sd"]);
@@ -41,8 +42,7 @@ impl Signal {
         if self.prior.weighting == Weighting::Equal {
             return columns;
         }
-        let concentration = m.param("concentration", Gamma::new(1.0, 1.0));
-        let mut weights = m.param("log_pieces", StickBreaking::new(concentration, components)).exp();
+        let mut weights = log_pieces(m, components).exp();
         if let Weighting::ScaledStick { shape, rate } = self.prior.weighting {
             weights *= m.param("scale", Gamma::new(shape, rate));
         }
@@ -89,8 +89,7 @@ impl Signal {
         }
         let log_weights = &factors.log_weights[self.free.clone()];
         let log_length = log_length(log_weights);
-        let pieces: Vec<f64> = log_weights.iter().map(|log_weight| log_weight - log_length).collect();
-        values = values.with("concentration", factors.concentration).with("log_pieces", pieces);
+        values = values.with("concentration", factors.concentration).with("breaks", breaks(log_weights));
         if self.prior.weighting == Weighting::Stick { values } else { values.with("scale", log_length.exp()) }
     }
 
@@ -119,4 +118,28 @@ impl Signal {
         let pieces = factors.log_weights[self.free.clone()].iter_mut().zip(draw.get("log_pieces"));
         pieces.for_each(|(log_weight, piece)| *log_weight = piece + log_length);
     }
+}
+
+/// The logarithms of the pieces of a stick of length 1.
+///
+/// A share is Beta(1, γ) exactly when its break, −ln(1 − share), is Exponential(γ). The logarithm of that has light
+/// tails, while the share's logit is about 1/γ when γ is small, and so has no mean.
+fn log_pieces(m: &Scope, pieces: usize) -> Var<'_> {
+    let concentration = m.param("concentration", Gamma::new(1.0, 1.0));
+    let breaks = match crate::numeric::tune("centred", 1.0) > 0.0 {
+        true => m.params("breaks", pieces - 1, Exponential::new(concentration)),
+        false => m.params("breaks", pieces - 1, Exponential::new(1.0)) / concentration,
+    };
+    let log_shares = m.tape().concatenate([(-breaks).ln_1m_exp(), m.var(0.0)]);
+    m.record("log_pieces", log_shares - m.tape().concatenate([m.var(0.0), breaks.cumulative_sum()]))
+}
+
+/// The breaks that cut a stick in proportion to these weights.
+fn breaks(log_weights: &[f64]) -> Vec<f64> {
+    let (mut breaks, mut log_later) = (vec![0.0; log_weights.len() - 1], f64::NEG_INFINITY);
+    for (piece, own) in breaks.iter_mut().enumerate().rev() {
+        log_later = log_add(log_later, log_weights[piece + 1]);
+        *own = log_add(0.0, log_weights[piece] - log_later);
+    }
+    breaks
 }

@@ -41,12 +41,14 @@ use crate::engine::{self, Description, Model, Truncation};
 use crate::gibbs::{Factors, Side, Sides, State, WeightPrior, Weighting};
 use crate::numeric::normals;
 use crate::predict::Family;
-use crate::{Error, Estimator, Fit, Question, Settings, Variant};
+use crate::{Error, Estimator, Fit, Method, Question, Settings, Variant};
 
 /// The sd along a direction that the data lack. Standardised columns have 1, so this is as good as flat.
 const LOST_SD: f64 = 30.0;
 /// Alternating draws from a random start, which act as subspace iteration.
 const START_SWEEPS: usize = 16;
+/// In the eigenbasis NUTS gives more effective draws a second than Gibbs, until its warm-up costs more than that saves.
+const MOST_LOADINGS_FOR_NUTS: usize = 600;
 
 /// Bayesian PCA of real values, with gaps allowed.
 pub type BayesianPca = Estimator<PcaOptions>;
@@ -141,6 +143,10 @@ impl<'a> Pca<'a> {
         Ok(Self { table: Arc::new(table), settings, description })
     }
 
+    fn has_eigenbasis_form(&self) -> bool {
+        self.settings.variant == Variant::Basic && self.table.partial.len() == 0 && self.table.complete.is_reduced()
+    }
+
     /// A state of the right shape, with random vectors and all of the data's variance taken for noise.
     fn blank(&self, components: usize, rng: &mut ChainRng) -> State<Gaussian> {
         let (table, priors) = (&self.table, self.settings.priors);
@@ -157,6 +163,10 @@ impl<'a> Pca<'a> {
         let log_weights: Vec<f64> =
             runs.into_iter().flat_map(|(value, count)| std::iter::repeat_n(value, count)).collect();
         let mut vectors = Sides([ones.len(), table.columns()].map(|lines| normals((log_weights.len(), lines), rng)));
+        if !adaptive {
+            // Tiny data make tiny loadings, since with weights of 1 nothing else can set the size of the signal.
+            vectors[Side::Columns] *= table.mean_square.sqrt().min(1.0);
+        }
         vectors[Side::Rows].slice_mut(s![..means, ..]).assign(&ArrayView1::from(&ones));
         vectors[Side::Columns].slice_mut(s![..means, ..]).fill(0.0);
         vectors[Side::Columns].slice_mut(s![free.end.., ..]).assign(&lost);
@@ -175,11 +185,12 @@ impl Model for Pca<'_> {
     }
 
     fn density(&self, start: &State<Gaussian>) -> Box<dyn Density<Gaussian>> {
-        if self.settings.variant == Variant::Basic && Eigenbasis::suits(&self.table) {
-            Box::new(Eigenbasis::new(start))
-        } else {
-            Box::new(PcaDensity::new(start))
-        }
+        if self.has_eigenbasis_form() { Box::new(Eigenbasis::new(start)) } else { Box::new(PcaDensity::new(start)) }
+    }
+
+    fn fastest_method(&self) -> Method {
+        let loadings = self.description.truncation.most() * self.table.columns();
+        if self.has_eigenbasis_form() && loadings <= MOST_LOADINGS_FOR_NUTS { Method::Nuts } else { Method::Gibbs }
     }
 
     fn start(&self, components: usize, rng: &mut ChainRng) -> Result<State<Gaussian>, Error> {

@@ -57,6 +57,9 @@ fn advice(warning: &Warning) -> String {
             "The approximation's Pareto k-hat is {khat:.2}, above 0.7: its intervals and the dimension's probabilities \
              are not to be trusted. Use --method gibbs where uncertainty matters."
         ),
+        Warning::OutsideSupport { count, total } => format!(
+            "{count} of {total} draws from the approximation overflow the model's arithmetic. Use --method gibbs."
+        ),
         _ => warning.to_string(),
     }
 }

@@ -13,7 +13,7 @@ use crate::{Error, Settings};
 /// Small models take a longer first round, which costs little and settles the quantities that are not gates.
 const FIRST_ROUND: usize = 250;
 const FIRST_ROUND_OF_SMALL: usize = 1000;
-const SMALL: usize = 32;
+const SMALL: usize = 64;
 /// Longer runs are thinned to between half of this many draws per chain and all of it.
 const MOST_KEPT: usize = 4000;
 const FEWEST_KEPT: usize = 400;
@@ -71,13 +71,13 @@ pub(in crate::engine) fn sample(model: &impl Model, settings: &Settings, compone
         .starts(recorder.starts.clone())
         .control(settings.control.clone());
     let nuts = if let Some(steps) = settings.warmup { nuts.warmup(steps) } else { nuts };
-    let judge = |chains: &[&[NutsDraw]]| {
+    let judge = |chains: &[&[NutsDraw<'_>]]| {
         let steps = chains[0].len();
         while steps / recorder.thinning > affordable.clamp(FEWEST_KEPT, MOST_KEPT) {
             recorder.halve();
         }
         // An error here recurs below, where it is returned.
-        if recorder.catch_up(steps, |chain, step| &chains[chain][step].position).is_err() {
+        if recorder.catch_up(steps, |chain, step| chains[chain][step].position).is_err() {
             return Verdict::GiveUp;
         }
         let records = recorder.records();

@@ -18,7 +18,6 @@ use crate::gibbs::{Side, State};
 use crate::linalg::{Eigen, Rows, eigen, gram, product};
 use crate::numeric::LN_2PI;
 use crate::pca::gaussian::Gaussian;
-use crate::pca::table::Table;
 
 pub(crate) struct Eigenbasis {
     scatter: Arc<Eigen>,
@@ -28,10 +27,6 @@ pub(crate) struct Eigenbasis {
 }
 
 impl Eigenbasis {
-    pub(crate) fn suits(table: &Table) -> bool {
-        table.partial.len() == 0 && table.complete.is_reduced()
-    }
-
     pub(crate) fn new(State { factors, likelihood, .. }: &State<Gaussian>) -> Self {
         let complete = &likelihood.table.complete;
         Self {
