@@ -1,6 +1,7 @@
 //! The readers and writers, on the files that users bring.
 
 mod arrays;
+mod fits;
 mod folders;
 mod long;
 mod parquet;

@@ -129,6 +129,12 @@ fn a_typo_or_a_ragged_row_is_named() {
 }
 
 #[test]
+fn units_and_totals_are_pointed_out() {
+    text("who,a,b,c\nu,1,2,61.5 kg\nv,3,4,70 kg\nTotal,4,6,131.5 kg\n")
+        .assert_says(&["have units: \"c\"", "row \"Total\""]);
+}
+
+#[test]
 fn a_mark_that_could_group_thousands_must_be_stated() {
     let file = "a\tb\n1,234\t5\n12,500\t6\n";
     assert_fails(try_text(file, &ReadOptions::default()), &["line 2", "\"1,234\"", "--decimal"]);

@@ -53,6 +53,13 @@ impl Keys {
             _ if is_asked_for => return Err(Error::file(path, "a long table needs all of --row, --col and --value")),
             _ => return Ok(None),
         };
+        // These options name the file's columns, and one that named a key's values would silently do nothing.
+        if !options.columns.is_empty() {
+            return Err(Error::file(path, "--columns is for a wide table; filter a long one's lines instead"));
+        }
+        for name in options.exclude.iter().chain(&options.labels) {
+            schema.require(path, "--exclude and --labels name a long table's own columns", name)?;
+        }
         let fields: Vec<_> = keys.fields().collect();
         for (position, &field) in fields.iter().enumerate() {
             if fields[..position].contains(&field)

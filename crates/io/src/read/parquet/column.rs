@@ -23,6 +23,7 @@ pub(super) struct Leaf {
 /// The values that are there, at the width that suits their type.
 enum Stored {
     Booleans(Vec<bool>),
+    Small(Vec<i32>),
     Integers(Vec<i64>),
     Floats(Vec<f32>),
     Doubles(Vec<f64>),
@@ -60,13 +61,9 @@ impl Leaf {
 
     pub(super) fn read(self, reader: &mut ColumnReader, rows: usize) -> Result<Rows, ParquetError> {
         let mut levels = (Vec::new(), Vec::new());
-        let widen =
-            |stored: i32| if self.meaning == Meaning::Unsigned { i64::from(stored as u32) } else { stored.into() };
         let stored = match reader {
             ColumnReader::BoolColumnReader(reader) => Stored::Booleans(read(reader, rows, &mut levels)?),
-            ColumnReader::Int32ColumnReader(reader) => {
-                Stored::Integers(read(reader, rows, &mut levels)?.into_iter().map(widen).collect())
-            }
+            ColumnReader::Int32ColumnReader(reader) => Stored::Small(read(reader, rows, &mut levels)?),
             ColumnReader::Int64ColumnReader(reader) => Stored::Integers(read(reader, rows, &mut levels)?),
             ColumnReader::Int96ColumnReader(reader) => {
                 Stored::Integers(read(reader, rows, &mut levels)?.iter().map(|stamp| stamp.to_micros()).collect())
@@ -118,6 +115,13 @@ impl Rows {
         let Leaf { meaning, present, element, .. } = self.leaf;
         let values: Vec<f64> = match self.stored {
             Stored::Booleans(stored) => stored.into_iter().map(f64::from).collect(),
+            Stored::Small(stored) if meaning == Meaning::Signed => stored.into_iter().map(f64::from).collect(),
+            Stored::Integers(stored) if meaning == Meaning::Signed => {
+                stored.into_iter().map(|value| value as f64).collect()
+            }
+            Stored::Small(stored) => {
+                stored.into_iter().map(|value| meaning.integer_as_number(meaning.widen(value))).collect()
+            }
             Stored::Integers(stored) => stored.into_iter().map(|value| meaning.integer_as_number(value)).collect(),
             Stored::Floats(stored) => stored.into_iter().map(f64::from).collect(),
             Stored::Doubles(stored) => stored,
@@ -126,17 +130,20 @@ impl Rows {
         if self.definitions.len() <= values.len() {
             return Ok(values);
         }
-        let mut numbers = Vec::with_capacity(self.definitions.len() + null_lists * width);
+        // Gaps fall at random, so this selects rather than branches.
         let mut next = 0;
-        for &level in &self.definitions {
-            if element.is_some_and(|element| level < element) {
-                numbers.resize(numbers.len() + width, f64::NAN);
-            } else {
-                // Gaps fall at random, so this selects rather than branches.
-                let choices = [f64::NAN, values.get(next).copied().unwrap_or(f64::NAN)];
-                numbers.push(choices[usize::from(level == present)]);
-                next += usize::from(level == present);
-            }
+        let mut cell = |level: i16| {
+            let choices = [f64::NAN, values.get(next).copied().unwrap_or(f64::NAN)];
+            next += usize::from(level == present);
+            choices[usize::from(level == present)]
+        };
+        if null_lists == 0 {
+            return Ok(self.definitions.into_iter().map(cell).collect());
+        }
+        let mut numbers = Vec::new();
+        for level in self.definitions {
+            let is_null_list = element.is_some_and(|element| level < element);
+            numbers.extend(std::iter::repeat_n(cell(level), if is_null_list { width } else { 1 }));
         }
         Ok(numbers)
     }
@@ -146,6 +153,9 @@ impl Rows {
         let Leaf { meaning, present, .. } = self.leaf;
         match &self.stored {
             Stored::Booleans(stored) => self.spread(rows, present, stored, |value, texts| texts.push_display(value)),
+            Stored::Small(stored) => {
+                self.spread(rows, present, stored, |&value, texts| meaning.push_integer(meaning.widen(value), texts))
+            }
             Stored::Integers(stored) => {
                 self.spread(rows, present, stored, |&value, texts| meaning.push_integer(value, texts))
             }

@@ -81,6 +81,10 @@ impl Meaning {
         })
     }
 
+    pub(super) fn widen(self, stored: i32) -> i64 {
+        if self == Self::Unsigned { stored.cast_unsigned().into() } else { stored.into() }
+    }
+
     pub(super) fn integer_as_number(self, stored: i64) -> f64 {
         match self {
             Self::Unsigned => stored as u64 as f64,

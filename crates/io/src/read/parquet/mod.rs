@@ -10,6 +10,7 @@ mod meaning;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use ndarray::{Array2, ArrayViewMut2, Axis, s};
 use parquet::column::reader::ColumnReader;
 use rayon::prelude::*;
 
@@ -27,6 +28,8 @@ use crate::words;
 
 /// With fewer rows in a block, the cost of each call to the decoder shows.
 const FEWEST_BLOCK_ROWS: usize = 512;
+/// So many numbers fill a cache line.
+const FIELDS_PER_TASK: usize = 8;
 
 pub(super) struct ParquetFrame {
     root: PathBuf,
@@ -130,8 +133,8 @@ impl ParquetFrame {
         };
         let mut cursors = values.iter().chain(labels).map(cursor).collect::<Result<Vec<_>>>()?;
         let (value_cursors, label_cursors) = cursors.split_at_mut(values.len());
-        let widths: Vec<_> = value_cursors.iter().map(|cursor| width(cursor.field)).collect();
-        let total_width = widths.iter().sum::<usize>();
+        let total_width = value_cursors.iter().map(|cursor| width(cursor.field)).sum::<usize>();
+        let fields_per_task = if values.len() < 2 * FIELDS_PER_TASK { 1 } else { FIELDS_PER_TASK };
         let cells_per_row = (total_width + labels.len()).max(1);
         let step = (BLOCK_CELLS / cells_per_row).max(FEWEST_BLOCK_ROWS).min(MAX_PIXELS / cells_per_row);
 
@@ -140,13 +143,23 @@ impl ParquetFrame {
             for done in (0..group_rows).step_by(step) {
                 let rows = step.min(group_rows - done);
                 let span = Span { file, group, first_row, rows, ends_group: done + rows == group_rows };
-                let (columns, labels): (Vec<_>, Vec<_>) = rayon::join(
-                    || value_cursors.par_iter_mut().map(|cursor| cursor.numbers(&span, &self.format)).collect(),
+                let mut values = Array2::zeros((rows, total_width));
+                let (mut tasks, mut rest) = (Vec::new(), values.view_mut());
+                for cursors in value_cursors.chunks_mut(fields_per_task) {
+                    let own;
+                    (own, rest) = rest.split_at(Axis(1), cursors.iter().map(|cursor| width(cursor.field)).sum());
+                    tasks.push((cursors, own));
+                }
+                let (failure, labels): (_, Vec<_>) = rayon::join(
+                    || {
+                        tasks
+                            .into_par_iter()
+                            .find_map_first(|(cursors, cells)| fill(cursors, cells, &span, &self.format).err())
+                    },
                     || label_cursors.par_iter_mut().map(|cursor| cursor.texts(&span)).collect(),
                 );
-                let cells = interleave(columns.into_iter().collect::<Result<_>>()?, &widths, rows);
-                let labels = labels.into_iter().collect::<Result<_>>()?;
-                visit(Block { values: source::matrix(&file.path, rows, total_width, cells)?, labels })?;
+                let labels = failure.map_or_else(|| labels.into_iter().collect(), Err)?;
+                visit(Block { values, labels })?;
                 first_row += rows;
             }
         }
@@ -224,26 +237,29 @@ fn place(path: &Path, row: usize) -> Place {
     Place::new(path, format!("row {}", row + 1))
 }
 
-/// Lays columns side by side, row by row. Column `i` has `widths[i]` numbers per row.
-fn interleave(mut columns: Vec<Vec<f64>>, widths: &[usize], rows: usize) -> Vec<f64> {
-    if columns.len() <= 1 {
-        return columns.pop().unwrap_or_default();
-    }
-    let total: usize = widths.iter().sum();
-    // A tile stays in the first-level cache while each column adds a few cache lines to it.
-    let tile_rows = (2048 / total).max(16);
-    let mut cells = vec![0.0; rows * total];
-    cells.par_chunks_mut(tile_rows * total).enumerate().for_each(|(tile, cells)| {
-        let mut offset = 0;
-        for (column, &width) in columns.iter().zip(widths) {
-            let (targets, numbers) = (cells.chunks_exact_mut(total), &column[tile * tile_rows * width..]);
-            if width == 1 {
-                targets.zip(numbers).for_each(|(row, &number)| row[offset] = number);
-            } else {
-                targets.zip(numbers.chunks(width)).for_each(|(row, list)| row[offset..][..width].copy_from_slice(list));
-            }
-            offset += width;
+/// Decodes some neighbouring fields, and lays them side by side in `cells` while they are still in cache.
+fn fill(
+    cursors: &mut [Cursor<'_>],
+    mut cells: ArrayViewMut2<'_, f64>,
+    span: &Span<'_>,
+    format: &NumberFormat,
+) -> Result<()> {
+    let columns = cursors.iter_mut().map(|cursor| cursor.numbers(span, format)).collect::<Result<Vec<_>>>()?;
+    if let Ok(full_line) = <&[_; FIELDS_PER_TASK]>::try_from(&columns[..])
+        && cells.ncols() == FIELDS_PER_TASK
+    {
+        // A fixed width lets the compiler write each row with a few vector stores.
+        let columns = full_line.each_ref().map(|column| &column[..span.rows]);
+        for (row, mut line) in (0..span.rows).zip(cells.rows_mut()) {
+            line.as_slice_mut().into_iter().for_each(|line| line.copy_from_slice(&columns.map(|column| column[row])));
         }
-    });
-    cells
+        return Ok(());
+    }
+    let mut first = 0;
+    for column in columns {
+        let column = source::matrix(&span.file.path, span.rows, column.len() / span.rows, column)?;
+        cells.slice_mut(s![.., first..first + column.ncols()]).assign(&column);
+        first += column.ncols();
+    }
+    Ok(())
 }

@@ -57,8 +57,31 @@ impl Layout {
             names.into_iter().enumerate().map(|(position, name)| judge.field(position, name, body)).collect();
         let renamed = table::make_unique(fields.iter_mut().map(|field| &mut field.name));
         notes.extend((!renamed.is_empty()).then(|| format!("Repeated names became {}.", words::list(renamed))));
+        notes.extend(doubts(&fields, body));
         Ok(Self { fields, has_header, body_start, notes })
     }
+}
+
+/// Notes on what is read as it stands, though the user may have meant otherwise.
+fn doubts(fields: &[Field], body: &[Line]) -> Vec<String> {
+    let has_unit = |cell: &str| {
+        let number = cell.trim_end_matches(|mark: char| mark.is_alphabetic() || "°/".contains(mark));
+        cell.is_empty() || (number.len() < cell.len() && number::is_decorated_number(number))
+    };
+    let texts = fields.iter().enumerate().filter(|(_, field)| field.holds == Holds::Text);
+    let measured: Vec<_> =
+        texts.filter(|&(position, _)| column(body, position).all(has_unit)).map(|(_, field)| &field.name).collect();
+    let mut doubts = Vec::new();
+    if !measured.is_empty() {
+        doubts.push(format!("Taken as labels, since their numbers have units: {}.", words::list(measured)));
+    }
+    let is_total = |name: &&str| {
+        ["total", "totals", "grand total", "sum", "合計"].iter().any(|word| word.eq_ignore_ascii_case(name))
+    };
+    if let Some(name) = column(body, 0).find(is_total) {
+        doubts.push(format!("The row {name:?} is read as data. If it sums the others, remove it."));
+    }
+    doubts
 }
 
 /// The commonest number of cells in a line. A tie goes to the later lines, which are the data.

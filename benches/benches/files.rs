@@ -1,0 +1,44 @@
+//! Reading and writing tables of several shapes, in each format.
+//!
+//! The tables stay in `target/tmp/files/`, so that another reader can be timed on the same bytes.
+
+use std::hint::black_box;
+use std::path::Path;
+
+use criterion::{BenchmarkId, Criterion, Throughput};
+use ndarray::Array2;
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use rand_distr::{Distribution, Poisson, StandardNormal};
+use stickbreak_io::{Carry, Column, Content, Input, ReadOptions};
+
+fn tables() -> [(&'static str, Content, Array2<f64>); 3] {
+    let rng = &mut ChaCha8Rng::seed_from_u64(1);
+    let sparse = Poisson::new(0.7).expect("a positive mean");
+    [
+        ("tall", Content::Real, Array2::from_shape_simple_fn((100_000, 50), || StandardNormal.sample(rng))),
+        ("wide", Content::Real, Array2::from_shape_simple_fn((100, 20_000), || StandardNormal.sample(rng))),
+        ("counts", Content::Integer, Array2::from_shape_simple_fn((5000, 2000), || sparse.sample(rng))),
+    ]
+}
+
+fn main() {
+    let mut criterion = Criterion::default().sample_size(10).configure_from_args();
+    let mut group = criterion.benchmark_group("files");
+    for (name, content, values) in tables() {
+        group.throughput(Throughput::Elements(values.len() as u64));
+        let columns: Vec<_> = (0..values.ncols()).map(|column| Column::new(format!("c{column}"), content)).collect();
+        for file in ["parquet", "csv"].map(|extension| format!("{name}.{extension}")) {
+            let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("files").join(&file);
+            let write = || stickbreak_io::write_table(&path, columns.clone(), &[], values.view()).expect("room to write");
+            let open = || Input::open(&path, &ReadOptions::default()).expect("the table just written");
+            let stream = || open().for_each_block(Carry::Labels, |block| Ok(drop(black_box(block)))).expect("sound cells");
+            write();
+            group.bench_function(BenchmarkId::new("write", &file), |bencher| bencher.iter(write));
+            group.bench_function(BenchmarkId::new("stream", &file), |bencher| bencher.iter(stream));
+            group.bench_function(BenchmarkId::new("collect", &file), |bencher| bencher.iter(|| open().collect().expect("sound cells")));
+        }
+    }
+    group.finish();
+    criterion.final_summary();
+}
