@@ -36,7 +36,9 @@ pub(crate) fn run(DemoArgs { out, seed }: &DemoArgs, context: &Context) -> Resul
             Path::display(to)
         ));
         let options = ReadOptions { shape: Some([8, 8]), ..ReadOptions::default() };
-        Job { input: &digits, options, out: to, replace: context.force || out.is_none() }
+        let [input, folder, seed] = [digits.display().to_string(), Path::display(to).to_string(), seed.to_string()];
+        let arguments = [command, &input, "--shape", "8x8", "--seed", &seed, "--out", &folder].map(String::from).into();
+        Job { input: &digits, options, out: to, replace: context.force || out.is_none(), arguments }
     };
     let status = fit::run(Factorization::new().seed(*seed), job("factorize", &factorize), context)?;
     if status == Status::Interrupted {

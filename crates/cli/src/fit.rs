@@ -3,14 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use stickbreak_io::{FIT_FOLDER, FileModel, FittedFile, OutputFolder, ReadOptions};
 use stickbreak_zoo::Estimator;
 
 use crate::args::FitArgs;
 use crate::progress::Meter;
 use crate::summary::Readable;
-use crate::{Context, Status, console};
+use crate::{Context, Status, console, report};
 
 /// Where a fit's data come from and its results go.
 pub(crate) struct Job<'a> {
@@ -18,6 +18,8 @@ pub(crate) struct Job<'a> {
     pub(crate) options: ReadOptions,
     pub(crate) out: &'a Path,
     pub(crate) replace: bool,
+    /// The arguments that repeat the run.
+    pub(crate) arguments: Vec<String>,
 }
 
 pub(crate) fn command<Options>(
@@ -30,7 +32,9 @@ where
     Estimator<Options>: FileModel,
 {
     let out = &arguments.out;
-    let status = run(model, Job { input: &arguments.input.path, options, out, replace: context.force }, context)?;
+    let typed = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let job = Job { input: &arguments.input.path, options, out, replace: context.force, arguments: typed };
+    let status = run(model, job, context)?;
     if context.console.json {
         console::print(saved_summary(out)?.trim_end())?;
     }
@@ -53,6 +57,7 @@ where
     })?;
     meter.step("Writing");
     let draft = fitted.draft(job.out, job.replace)?;
+    report::write(&draft, fitted.saved(), &job.arguments).with_context(|| job.out.display().to_string())?;
     let timing = draft.commit()?;
     drop(meter);
 

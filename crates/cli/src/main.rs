@@ -7,6 +7,7 @@ mod demo;
 mod fit;
 mod interrupt;
 mod progress;
+mod report;
 mod summary;
 
 use std::process::ExitCode;

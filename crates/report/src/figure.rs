@@ -4,7 +4,7 @@ use crate::draw::{Anchor, Canvas, PLOT_WIDTH, Pixels, TEXT, Voice};
 use crate::text::{Escaped, put, width};
 
 /// The space between panels in a file, and around them.
-pub(crate) const GUTTER: f64 = 24.0;
+const GUTTER: f64 = 24.0;
 /// What every shape inherits.
 pub(crate) const STYLE: &str = concat!(
     r#"font-family="Helvetica Neue,Helvetica,Arial,sans-serif" font-size="12" "#,
@@ -22,6 +22,8 @@ pub struct Figure {
     pub(crate) panels: Vec<Canvas>,
     /// How many plots go side by side in a file.
     pub(crate) columns: usize,
+    /// How many panels a page shows before it folds the rest away.
+    pub(crate) unfolded: usize,
 }
 
 /// Sets canvases in rows, as words are set in lines.
@@ -48,11 +50,26 @@ impl Sheet {
 
 impl Figure {
     pub(crate) fn new(name: &'static str, title: &str, caption: impl Into<String>, panels: Vec<Canvas>) -> Self {
-        Self { name, title: title.into(), caption: caption.into(), keys: Vec::new(), panels, columns: 2 }
+        let (title, caption) = (title.into(), caption.into());
+        Self { name, title, caption, keys: Vec::new(), columns: 2, unfolded: panels.len(), panels }
+    }
+
+    pub(crate) fn folded_after(self, unfolded: usize) -> Self {
+        Self { unfolded: unfolded.min(self.panels.len()), ..self }
     }
 
     pub(crate) fn with_keys(self, keys: impl IntoIterator<Item = Canvas>) -> Self {
         Self { keys: keys.into_iter().collect(), ..self }
+    }
+
+    /// Whether the panels are images, which are narrower than plots.
+    pub(crate) fn is_tiled(&self) -> bool {
+        self.panels.iter().all(|panel| panel.width < PLOT_WIDTH)
+    }
+
+    /// The panels that fit across the width of two plots.
+    pub(crate) fn first_row(&self) -> &[Canvas] {
+        &self.panels[..self.panels.len().min(if self.is_tiled() { 6 } else { 2 })]
     }
 
     /// A name that suits a file, such as `strength`.

@@ -1,10 +1,16 @@
 #![doc = include_str!("../README.md")]
 
 mod calibration;
+mod context;
 mod draw;
 mod figure;
+mod figures;
 mod number;
+mod page;
+mod report;
 mod text;
 
 pub use calibration::{EcdfPanel, ecdf_differences};
+pub use context::{Context, Labels};
 pub use figure::Figure;
+pub use report::Report;

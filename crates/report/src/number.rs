@@ -18,6 +18,30 @@ pub(crate) fn rounded(value: f64, resolution: f64) -> String {
     if negative { format!("−{digits}") } else { digits }
 }
 
+/// Three significant digits, or the whole number if that has more.
+pub(crate) fn significant(value: f64) -> String {
+    rounded(value, value.abs() / 100.0)
+}
+
+pub(crate) fn whole(count: usize) -> String {
+    grouped(&count.to_string())
+}
+
+/// A count and its noun, such as `1 chain` or `4 chains`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", whole(count), if count == 1 { "" } else { "s" })
+}
+
+/// A share that is never rounded to nothing or to everything.
+pub(crate) fn percent(share: f64) -> String {
+    match 100.0 * share {
+        percent if percent < 0.1 => "<0.1%".into(),
+        percent if percent < 9.95 => format!("{percent:.1}%"),
+        percent if percent < 99.5 => format!("{percent:.0}%"),
+        _ => ">99%".into(),
+    }
+}
+
 /// Puts commas between the thousands of an unsigned number.
 fn grouped(digits: &str) -> String {
     let (mut text, whole) = (digits.to_owned(), digits.find('.').unwrap_or(digits.len()));

@@ -23,6 +23,8 @@ pub struct ScoreSample {
     pub scores: Array2<f64>,
     /// The name and the cells of each label column.
     pub labels: Vec<(String, Texts)>,
+    /// The values of the first row, if the rows were read again.
+    pub first_row: Vec<f64>,
 }
 
 /// Writes the means and sds of each row's dimensions, after its labels, or after its number if it has none.
@@ -74,7 +76,7 @@ pub(super) fn write_scores(path: &Path, saved: &SavedFit, input: &Input) -> Resu
     let mut writer = EstimateWriter::create(path, columns, "score", fit)?;
     let total = kept.map_or(saved.description.rows, |kept| kept.mean.nrows());
     let (step, is_labelled) = (total.div_ceil(SAMPLE_ROWS).max(1), !labels.is_empty());
-    let mut sampled = Vec::new();
+    let (mut sampled, mut first_row) = (Vec::new(), Vec::new());
     let mut write = |first: usize, cells: &[Texts], mean: ArrayView2<'_, f64>, sd: ArrayView2<'_, f64>| {
         for row in (first.next_multiple_of(step) - first..mean.nrows()).step_by(step) {
             sampled.extend(mean.row(row));
@@ -89,6 +91,7 @@ pub(super) fn write_scores(path: &Path, saved: &SavedFit, input: &Input) -> Resu
             let mut first = 0;
             input.for_each_block(Carry::Labels, |Block { values, labels }| {
                 let rows = first..first + values.nrows();
+                first_row.extend(values.rows().into_iter().take(usize::from(first == 0)).flatten());
                 first = rows.end;
                 match kept {
                     _ if rows.end > total => Err(Error::changed(source)),
@@ -105,7 +108,7 @@ pub(super) fn write_scores(path: &Path, saved: &SavedFit, input: &Input) -> Resu
     }
     writer.finish()?;
     let scores = Array2::from_shape_vec((total.div_ceil(step), fit.loadings().ncols()), sampled);
-    Ok(ScoreSample { scores: scores.map_err(|_| Error::changed(source))?, labels })
+    Ok(ScoreSample { scores: scores.map_err(|_| Error::changed(source))?, labels, first_row })
 }
 
 /// Writes `loadings.parquet`, and `patterns.parquet` if the fit has patterns.

@@ -7,6 +7,7 @@ use crate::text::{Escaped, clipped, fitted, put};
 /// The size of ordinary text.
 pub(crate) const TEXT: f64 = 12.0;
 const MOST_IN_A_TOOLTIP: usize = 200;
+const HALO: &str = r##" font-weight="600" class="halo" stroke="#fff" stroke-width="3" paint-order="stroke""##;
 
 /// A position from the top left, or a pair of data values.
 pub(crate) type Point = (f64, f64);
@@ -45,6 +46,15 @@ impl Pen {
         Self { width: Some(width), ..Self::fill(colour) }
     }
 
+    pub(crate) const fn dashed(self) -> Self {
+        Self { finish: r#" stroke-dasharray="4 4""#, ..self }
+    }
+
+    /// Its dots are squares, of about the area that they had.
+    pub(crate) fn squared(self) -> Self {
+        Self { finish: r#" stroke-linecap="square""#, width: self.width.map(|width| 0.9 * width), ..self }
+    }
+
     pub(crate) const fn faded(self, opacity: f64) -> Self {
         Self { opacity, ..self }
     }
@@ -80,6 +90,8 @@ pub(crate) enum Voice {
     Strong,
     /// Plain, and reading upwards.
     Upright,
+    /// Strong, and outlined in the colour of the ground so that it reads over data.
+    Haloed,
 }
 
 /// One panel of a figure, or one key of its legend.
@@ -128,6 +140,7 @@ impl Canvas {
             Voice::Plain => {}
             Voice::Quiet => self.markup.push_str(r#" opacity=".7""#),
             Voice::Strong => self.markup.push_str(r#" font-weight="600""#),
+            Voice::Haloed => self.markup.push_str(HALO),
             Voice::Upright => put!(self.markup, r#" transform="rotate(-90 {} {})""#, Pixels(x), Pixels(y)),
         }
         let short = fitted(text, if matches!(voice, Voice::Strong) { 1.06 * TEXT } else { TEXT }, room);

@@ -6,6 +6,8 @@ use crate::text::width;
 
 /// A plot fills a phone's screen at this width, and two sit side by side on a desktop.
 pub(crate) const PLOT_WIDTH: f64 = 360.0;
+/// The usual height of the area between the axes.
+pub(crate) const PLOT_HEIGHT: f64 = 180.0;
 const GRID: Pen = Pen::line(INK, 1.0).faded(0.1);
 /// The pen of axes, and of lines that mark zero.
 pub(crate) const RULE: Pen = Pen::line(INK, 1.0).faded(0.4);
@@ -96,5 +98,27 @@ impl Plot {
     /// A line right across the plot.
     pub(crate) fn level(&mut self, y: f64, pen: Pen) {
         self.line([(self.frame.x.low, y), (self.frame.x.high, y)], pen);
+    }
+
+    pub(crate) fn dots(&mut self, points: impl IntoIterator<Item = Point>, pen: Pen) {
+        self.path(points.into_iter().map(|point| [point]), pen);
+    }
+
+    /// Bars that rise from zero, each given by its left edge, its right edge and its height.
+    pub(crate) fn bars(&mut self, bars: impl IntoIterator<Item = [f64; 3]>, pen: Pen) {
+        let corners = |[left, right, top]: [f64; 3]| [(left, 0.0), (left, top), (right, top), (right, 0.0)];
+        self.path(bars.into_iter().map(corners), pen);
+    }
+
+    /// Estimates, each as the low end of its interval, its centre and the high end, with dots of this size.
+    pub(crate) fn intervals(&mut self, estimates: &[[Point; 3]], colour: &'static str, size: f64) {
+        self.path(estimates.iter().map(|&[low, _, high]| [low, high]), Pen::line(colour, 0.4 * size).faded(0.55));
+        self.dots(estimates.iter().map(|&[_, centre, _]| centre), Pen::line(colour, size));
+    }
+
+    /// Text beside a point, shifted down by `drop` pixels.
+    pub(crate) fn note(&mut self, point: Point, drop: f64, text: &str, anchor: Anchor, voice: Voice) {
+        let (x, y) = self.frame.place(point);
+        self.canvas.text((x, y + drop), text, anchor, voice);
     }
 }
