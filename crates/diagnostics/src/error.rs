@@ -49,6 +49,12 @@ pub enum Error {
         /// The draws in each.
         draws: usize,
     },
+    /// The trials of a calibration do not all have the same quantities.
+    #[error("simulation {} has other quantities than those before it", simulation + 1)]
+    ChangingQuantities {
+        /// The first that differs, counted from 0.
+        simulation: usize,
+    },
     /// A calibration far larger than any in use.
     #[error("the rank test takes at most {limit} simulations")]
     TooManySimulations {

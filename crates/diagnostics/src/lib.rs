@@ -14,7 +14,9 @@ mod split;
 mod summary;
 mod table;
 
-pub use calibration::{Band, RankTest, Uniformity, rank, tie_negligible};
+pub use calibration::{
+    Band, Calibrated, CalibratedQuantity, Calibration, FailedFit, RankTest, Trial, Uniformity, rank, tie_negligible,
+};
 pub use compare::{Comparison, Ranked, compare};
 pub use draws::Draws;
 pub use energy::ebfmi;

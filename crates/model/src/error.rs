@@ -78,6 +78,9 @@ pub enum Error {
     /// The sampler found no point to start from. It holds what was wrong at the last point tried.
     #[error("no starting point was found: {0}")]
     NoStart(Box<Error>),
+    /// A calibration refused its settings.
+    #[error(transparent)]
+    Calibration(#[from] stickbreak_diagnostics::Error),
     /// The sampler refused its settings.
     #[error(transparent)]
     Sampler(#[from] stickbreak_samplers::Error),

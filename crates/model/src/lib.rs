@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod calibration;
 mod density;
 mod error;
 mod evaluator;
@@ -10,6 +11,7 @@ mod predictive;
 mod scope;
 mod values;
 
+pub use calibration::Calibrate;
 pub use density::Density;
 pub use error::Error;
 pub use fit::{Fit, FitSummary, Run, Sample};
@@ -25,6 +27,7 @@ pub use values::Values;
 /// Everything needed to write a model and fit it.
 pub mod prelude {
     pub use stickbreak_autodiff::{Shape, Var};
+    pub use stickbreak_diagnostics::Calibration;
     pub use stickbreak_distributions::{
         Bernoulli, BernoulliLogit, Beta, Binomial, BinomialLogit, Categorical, Cauchy, Dirichlet, Distribution,
         Exponential, Flat, Gamma, HalfCauchy, HalfNormal, InverseGamma, Laplace, LkjCholesky, LogNormal, Mixture,
@@ -33,5 +36,5 @@ pub mod prelude {
     };
     pub use stickbreak_samplers::{Advi, Nuts};
 
-    pub use crate::{Model, Posterior, Sample, Scope, Values};
+    pub use crate::{Calibrate, Model, Posterior, Sample, Scope, Values};
 }

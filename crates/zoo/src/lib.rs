@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod density;
+mod calibration;
 mod engine;
 mod error;
 mod estimator;
@@ -13,6 +14,7 @@ mod pca;
 mod predict;
 
 pub use density::Definition;
+pub use calibration::Design;
 pub use error::Error;
 pub use estimator::{Estimator, Method, Priors, Settings, Variant};
 pub use factorization::{AcceptanceRule, CountData, CountNoise, Factorization, FactorizationOptions, StackSums};

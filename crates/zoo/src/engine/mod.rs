@@ -2,6 +2,7 @@
 
 mod assemble;
 mod convergence;
+mod draws;
 mod gibbs;
 mod gradient;
 mod record;
@@ -14,8 +15,9 @@ use stickbreak_diagnostics::Draws;
 use stickbreak_samplers::{Cancelled, ChainRng};
 
 pub(crate) use gradient::definition;
+pub(crate) use draws::{Draw, draws};
 pub(crate) use record::{Record, Role, Snapshot, detection_threshold};
-pub(crate) use truncation::Truncation;
+pub(crate) use truncation::{MOST_COMPONENTS, Truncation};
 
 use crate::density::Density;
 use crate::gibbs::{Likelihood, State};

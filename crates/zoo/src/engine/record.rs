@@ -85,6 +85,8 @@ pub(crate) struct Snapshot {
     pub(crate) signal: Array2<f64>,
     /// The training rows' free components, centred, where the canonical form is that of their signal.
     pub(crate) rows: Option<Array2<f64>>,
+    /// The effects of those rows, if they have any.
+    pub(crate) row_effects: Vec<f64>,
 }
 
 impl Snapshot {

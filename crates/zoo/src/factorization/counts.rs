@@ -33,6 +33,7 @@ pub(super) struct Problem {
     pub(super) threshold: f64,
     pub(super) priors: Priors,
     pub(super) rule: AcceptanceRule,
+    pub(super) shared_preconditioner: bool,
 }
 
 #[derive(Clone)]
@@ -133,7 +134,8 @@ impl Counts {
     }
 
     fn current_guides(&self, factors: &Factors) -> Sides<Guide> {
-        let keep_cells = Guide::keeps_cells(factors.lines[Side::Rows] * factors.lines[Side::Columns], factors.len());
+        let keep_cells = !self.problem.shared_preconditioner
+            && Guide::keeps_cells(factors.lines[Side::Rows] * factors.lines[Side::Columns], factors.len());
         let Survey { margins: Sides([rows, columns]), cells, .. } = self.survey(factors, keep_cells);
         let turned = cells.as_ref().map(|cells| row_major(cells.t()));
         Sides([Guide::new(rows.clone(), columns.clone(), cells), Guide::new(columns, rows, turned)])

@@ -11,6 +11,7 @@ mod data;
 mod density;
 mod histogram;
 mod lines;
+mod prior;
 mod quantities;
 mod start;
 mod tracker;
@@ -57,11 +58,23 @@ pub struct FactorizationOptions {
     pub noise: Option<CountNoise>,
     /// How the Gibbs kernel decides on its proposals. The default is Metropolis's rule; Barker's is exact too.
     pub acceptance: AcceptanceRule,
+    /// Whether the Gibbs kernel's lines share one preconditioner whatever their number, as those of large tables do.
+    pub shared_preconditioner: bool,
 }
 
 impl Default for FactorizationOptions {
     fn default() -> Self {
-        Self { effects: None, noise: None, acceptance: lines::metropolis_rule }
+        Self { effects: None, noise: None, acceptance: lines::metropolis_rule, shared_preconditioner: false }
+    }
+}
+
+impl FactorizationOptions {
+    fn is_overdispersed(&self, settings: &Settings) -> bool {
+        self.noise.map_or(settings.variant == Variant::Adaptive, |noise| noise == CountNoise::NegativeBinomial)
+    }
+
+    fn has_effects(&self, settings: &Settings, is_stack: bool) -> bool {
+        self.effects.unwrap_or(settings.variant == Variant::Adaptive && !is_stack)
     }
 }
 
@@ -111,7 +124,7 @@ impl<'a> CountModel<'a> {
     fn new(data: &CountData, settings: &'a Settings, options: &FactorizationOptions) -> Result<Self, Error> {
         settings.validate()?;
         let (adaptive, is_stack) = (settings.variant == Variant::Adaptive, data.shape.images.is_some());
-        let overdispersed = options.noise.map_or(adaptive, |noise| noise == CountNoise::NegativeBinomial);
+        let overdispersed = options.is_overdispersed(settings);
         if overdispersed && data.histogram.is_none() {
             return Err(Error::Setting(
                 "learning the dispersion takes a histogram of the values; give one, or use --model basic".into(),
@@ -131,7 +144,7 @@ impl<'a> CountModel<'a> {
             ));
         }
 
-        let with_effects = options.effects.unwrap_or(adaptive && !is_stack);
+        let with_effects = options.has_effects(settings, is_stack);
         let mut notes = Vec::new();
         let truncation = match settings.max_dimensions.unwrap_or(BASIC_COMPONENTS) {
             _ if adaptive => Truncation::adaptive(settings, rows.min(columns) - usize::from(with_effects), &mut notes),
@@ -166,6 +179,7 @@ impl<'a> CountModel<'a> {
             threshold,
             priors,
             rule: options.acceptance,
+            shared_preconditioner: options.shared_preconditioner,
         };
         let weighting = if adaptive { Weighting::scaled_stick(&priors) } else { Weighting::Stick };
         let prior = WeightPrior { weighting, effect_scale: with_effects.then_some(priors.effect_scale) };

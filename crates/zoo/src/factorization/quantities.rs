@@ -69,5 +69,6 @@ pub(super) fn snapshot(counts: &Counts, factors: &Factors) -> Snapshot {
     }
     let model = RowModel { design, offset, noise: vec![counts.dispersion], scoring: Array2::zeros((0, 0)), centre };
     let signal = reduced(&rows, &columns) / (rows.ncols() as f64).sqrt();
-    Snapshot { model, pattern: columns, signal, rows: Some(rows) }
+    let row_effects = factors.weighted(Side::Rows, factors.free.end..factors.len()).into_raw_vec_and_offset().0;
+    Snapshot { model, pattern: columns, signal, rows: Some(rows), row_effects }
 }

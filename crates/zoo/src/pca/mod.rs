@@ -14,6 +14,7 @@ mod dependence;
 mod gaussian;
 mod marginal;
 mod noise;
+mod prior;
 mod quantities;
 mod refill;
 mod repeats;

@@ -75,5 +75,5 @@ pub(super) fn snapshot(gaussian: &Gaussian, factors: &Factors) -> Snapshot {
         scoring: Array2::zeros((0, 0)),
         centre: vec![0.0; factors.free.len()],
     };
-    Snapshot { model, signal: pattern.clone(), pattern, rows: None }
+    Snapshot { model, signal: pattern.clone(), pattern, rows: None, row_effects: Vec::new() }
 }
