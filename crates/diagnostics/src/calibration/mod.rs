@@ -74,13 +74,17 @@ impl Calibration {
         self.run_boxed(&|rng| trial(rng).map_err(|error| error.to_string()))
     }
 
-    fn run_boxed(&self, trial: &(dyn Fn(&mut ChaCha8Rng) -> Result<Trial, String> + Sync)) -> Result<Calibrated, Error> {
+    fn run_boxed(
+        &self,
+        trial: &(dyn Fn(&mut ChaCha8Rng) -> Result<Trial, String> + Sync),
+    ) -> Result<Calibrated, Error> {
         // Made first, so that bad settings are refused before any work.
         let planned = RankTest::new(self.simulations, self.draws)?;
         let simulate = |simulation: usize| {
             let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
             rng.set_stream(simulation as u64);
-            let ranking = trial(&mut rng).and_then(|trial| self.rank(trial, &mut rng).map_err(|error| error.to_string()));
+            let ranking =
+                trial(&mut rng).and_then(|trial| self.rank(trial, &mut rng).map_err(|error| error.to_string()));
             self.progress.iter().for_each(|progress| progress());
             ranking
         };

@@ -59,7 +59,9 @@ impl Design {
             return Err(Error::Shape("a calibration needs a value in every column or pixel".into()));
         }
         if components == 0 {
-            return Err(Error::Setting("a calibration needs its number of components, which is part of the prior".into()));
+            return Err(Error::Setting(
+                "a calibration needs its number of components, which is part of the prior".into(),
+            ));
         }
         Ok(())
     }

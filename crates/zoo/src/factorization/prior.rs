@@ -89,7 +89,7 @@ impl Story for CountStory<'_> {
     }
 
     fn fit(&self, data: &Array2<f64>, settings: &Settings) -> Result<Vec<Draw>, Error> {
-        let exposures = self.exposures.as_ref().map(Array1::view);
+        let exposures = self.exposures.as_ref().map(|exposures| exposures.view());
         let counts = match self.design.image {
             Some((height, width)) => {
                 let mut sums = StackSums::new(height, width)?;

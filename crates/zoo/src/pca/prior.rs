@@ -75,15 +75,19 @@ impl Story for PcaStory<'_> {
                 loadings: scale_rows(loadings, stick.pieces()),
                 stick: Some(stick),
                 means: Array1::from_shape_simple_fn(columns, || Normal::new(0.0, priors.intercept_sd).sample(rng)),
-                variances: Array1::from_shape_simple_fn(columns, || Gamma::new(shape, shape * level).sample(rng).recip()),
+                variances: Array1::from_shape_simple_fn(columns, || {
+                    Gamma::new(shape, shape * level).sample(rng).recip()
+                }),
                 pooling: Some(shape),
             }
         } else {
             let variances = Array1::from_elem(columns, HalfCauchy::new(priors.noise_scale).sample(rng).powi(2));
             Parameters { stick: None, loadings, means: Array1::zeros(columns), variances, pooling: None }
         };
-        let signal = product(normals((rows, self.components), rng).view(), parameters.loadings.view()) + &parameters.means;
-        let data = self.design.fill(|row, column| signal[[row, column]] + parameters.variances[column].sqrt() * normal(rng));
+        let signal =
+            product(normals((rows, self.components), rng).view(), parameters.loadings.view()) + &parameters.means;
+        let data =
+            self.design.fill(|row, column| signal[[row, column]] + parameters.variances[column].sqrt() * normal(rng));
         (parameters, data)
     }
 
