@@ -1,7 +1,7 @@
 #![doc = include_str!("../README.md")]
 
-mod density;
 mod calibration;
+mod density;
 mod engine;
 mod error;
 mod estimator;
@@ -13,8 +13,8 @@ mod numeric;
 mod pca;
 mod predict;
 
-pub use density::Definition;
 pub use calibration::Design;
+pub use density::Definition;
 pub use error::Error;
 pub use estimator::{Estimator, Method, Priors, Settings, Variant};
 pub use factorization::{AcceptanceRule, CountData, CountNoise, Factorization, FactorizationOptions, StackSums};

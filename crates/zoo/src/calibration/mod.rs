@@ -16,7 +16,7 @@ pub use design::Design;
 pub(crate) use quantities::Quantities;
 pub(crate) use stick::Stick;
 
-use crate::engine::Draw;
+use crate::engine::FullDraw;
 use crate::{Error, Settings};
 
 /// A design that is refused this often in a row will never give data.
@@ -31,10 +31,10 @@ pub(crate) trait Story: Sync {
     fn simulate(&self, rng: &mut ChainRng) -> (Self::Parameters, Array2<f64>);
 
     /// Runs the sampler that a fit would run. Data that it refuses as [too little](Error::TooLittleData) are redrawn.
-    fn fit(&self, data: &Array2<f64>, settings: &Settings) -> Result<Vec<Draw>, Error>;
+    fn fit(&self, data: &Array2<f64>, settings: &Settings) -> Result<Vec<FullDraw>, Error>;
 
     /// The parameters of a posterior draw.
-    fn read(&self, draw: &Draw) -> Self::Parameters;
+    fn read(&self, draw: &FullDraw) -> Self::Parameters;
 
     /// What is ranked. The same function serves the truth and the draws.
     fn quantities(&self, parameters: &Self::Parameters, data: &Array2<f64>) -> Quantities;

@@ -4,7 +4,7 @@ use stickbreak_model::distributions::{Exponential, Gamma, random};
 use stickbreak_samplers::ChainRng;
 
 use super::Quantities;
-use crate::engine::Draw;
+use crate::engine::FullDraw;
 use crate::{Method, Settings, Variant};
 
 pub(crate) struct Stick {
@@ -31,7 +31,7 @@ impl Stick {
     }
 
     /// The stick of a draw, if its model has one.
-    pub(crate) fn read(draw: &Draw) -> Option<Self> {
+    pub(crate) fn read(draw: &FullDraw) -> Option<Self> {
         let concentration = draw.scalar("concentration")?;
         Some(Self { concentration, weights: draw.vector("weight").to_vec(), scale: draw.scalar("scale") })
     }
@@ -49,7 +49,7 @@ impl Stick {
             sorted.sort_by(|first, second| second.total_cmp(first));
             quantities.add_descending("sorted_weight", sorted);
             // Only the Gibbs kernel swaps labels, and so only it answers for the order of the pieces.
-            quantities.add("weight[1]", (method == Method::Gibbs).then_some(self.weights[0]));
+            quantities.add("weight[1]", matches!(method, Method::Gibbs | Method::Auto).then_some(self.weights[0]));
         }
     }
 }

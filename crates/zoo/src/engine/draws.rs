@@ -1,15 +1,15 @@
 //! A sampler's draws as they come, with no canonical form, summary or check.
 
-use super::{Model, Record, Snapshot, gibbs};
+use super::{Model, Record, Snapshot};
 use crate::{Error, Settings};
 
 /// All that is kept of one draw.
-pub(crate) struct Draw {
+pub(crate) struct FullDraw {
     record: Record,
     pub(crate) snapshot: Snapshot,
 }
 
-impl Draw {
+impl FullDraw {
     /// The values of a recorded quantity; none if the model lacks it.
     pub(crate) fn vector(&self, name: &str) -> &[f64] {
         self.record.blocks.iter().find(|block| block.name == name).map_or(&[], |block| &block.values)
@@ -21,14 +21,14 @@ impl Draw {
 }
 
 /// The draws of a fit with exactly this many components, chain after chain.
-pub(crate) fn draws(model: &impl Model, settings: &Settings, components: usize) -> Result<Vec<Draw>, Error> {
+pub(crate) fn draws(model: &impl Model, settings: &Settings, components: usize) -> Result<Vec<FullDraw>, Error> {
     let most = model.description().truncation.most();
     if most != components {
         return Err(Error::Setting(format!("these data allow {most} components, not {components}")));
     }
-    let sampled = gibbs::sample(model, settings, components)?;
+    let sampled = super::sample(model, settings, components)?;
     settings.control.check()?;
     let records: Vec<Record> = sampled.records.into_iter().flatten().collect();
     Error::limit("the number of draws kept in full", records.len(), sampled.snapshots.len())?;
-    Ok(records.into_iter().zip(sampled.snapshots).map(|(record, snapshot)| Draw { record, snapshot }).collect())
+    Ok(records.into_iter().zip(sampled.snapshots).map(|(record, snapshot)| FullDraw { record, snapshot }).collect())
 }

@@ -14,8 +14,8 @@ use ndarray::Array2;
 use stickbreak_diagnostics::Draws;
 use stickbreak_samplers::{Cancelled, ChainRng};
 
+pub(crate) use draws::{FullDraw, draws};
 pub(crate) use gradient::definition;
-pub(crate) use draws::{Draw, draws};
 pub(crate) use record::{Record, Role, Snapshot, detection_threshold};
 pub(crate) use truncation::{MOST_COMPONENTS, Truncation};
 
@@ -96,17 +96,25 @@ fn check_size(description: &Description, chains: usize, components: usize) -> Re
     Error::limit("chains x components x (rows + columns)", chains * components * description.lines, MOST_UNKNOWNS)
 }
 
+fn method(model: &impl Model, settings: &Settings) -> Method {
+    if settings.method == Method::Auto { model.fastest_method() } else { settings.method }
+}
+
+fn sample(model: &impl Model, settings: &Settings, components: usize) -> Result<Sampled, Error> {
+    check_size(model.description(), settings.chains, components)?;
+    match method(model, settings) {
+        Method::Nuts => gradient::nuts::sample(model, settings, components),
+        Method::Advi => gradient::advi::sample(model, settings, components),
+        Method::Gibbs | Method::Auto => gibbs::sample(model, settings, components),
+    }
+}
+
 pub(crate) fn fit(model: &impl Model, settings: &Settings) -> Result<Fit, Error> {
     let (started, description) = (Instant::now(), model.description());
-    let method = if settings.method == Method::Auto { model.fastest_method() } else { settings.method };
+    let method = method(model, settings);
     let mut components = truncation::first(model, settings)?;
     loop {
-        check_size(description, settings.chains, components)?;
-        let sampled = match method {
-            Method::Nuts => gradient::nuts::sample(model, settings, components),
-            Method::Advi => gradient::advi::sample(model, settings, components),
-            Method::Gibbs | Method::Auto => gibbs::sample(model, settings, components),
-        }?;
+        let sampled = sample(model, settings, components)?;
         if sampled.records[0].is_empty() {
             return Err(Cancelled.into());
         }

@@ -7,7 +7,7 @@ use stickbreak_samplers::ChainRng;
 
 use super::{CountData, CountModel, Factorization, StackSums};
 use crate::calibration::{self, Quantities, Stick, Story};
-use crate::engine::{self, Draw, Snapshot};
+use crate::engine::{self, FullDraw, Snapshot};
 use crate::linalg::{centre_rows, product, row_major, scale_rows};
 use crate::numeric::normals;
 use crate::{Design, Error, Settings};
@@ -88,7 +88,7 @@ impl Story for CountStory<'_> {
         (parameters, data)
     }
 
-    fn fit(&self, data: &Array2<f64>, settings: &Settings) -> Result<Vec<Draw>, Error> {
+    fn fit(&self, data: &Array2<f64>, settings: &Settings) -> Result<Vec<FullDraw>, Error> {
         let exposures = self.exposures.as_ref().map(|exposures| exposures.view());
         let counts = match self.design.image {
             Some((height, width)) => {
@@ -101,7 +101,7 @@ impl Story for CountStory<'_> {
         engine::draws(&CountModel::new(&counts, settings, &self.model.options)?, settings, self.components)
     }
 
-    fn read(&self, draw: &Draw) -> Parameters {
+    fn read(&self, draw: &FullDraw) -> Parameters {
         let Snapshot { model, pattern, rows, row_effects, .. } = &draw.snapshot;
         let rows = rows.as_ref().expect("a factorization keeps its rows");
         let offset = ArrayView1::from(&model.offset);

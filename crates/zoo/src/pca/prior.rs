@@ -7,7 +7,7 @@ use stickbreak_samplers::ChainRng;
 
 use super::{BayesianPca, Pca, PcaOptions, RealData};
 use crate::calibration::{self, Quantities, Stick, Story};
-use crate::engine::{self, Draw};
+use crate::engine::{self, FullDraw};
 use crate::linalg::{gram, inverse_root, product, scale_columns, scale_rows};
 use crate::numeric::{LN_2PI, normal, normals};
 use crate::{Design, Error, Settings, Variant};
@@ -91,13 +91,13 @@ impl Story for PcaStory<'_> {
         (parameters, data)
     }
 
-    fn fit(&self, data: &Array2<f64>, settings: &Settings) -> Result<Vec<Draw>, Error> {
+    fn fit(&self, data: &Array2<f64>, settings: &Settings) -> Result<Vec<FullDraw>, Error> {
         let mut table = RealData::new(data.ncols())?;
         table.push(data.view())?;
         engine::draws(&Pca::new(&table, settings, &self.options)?, settings, self.components)
     }
 
-    fn read(&self, draw: &Draw) -> Parameters {
+    fn read(&self, draw: &FullDraw) -> Parameters {
         let model = &draw.snapshot.model;
         Parameters {
             stick: Stick::read(draw),
