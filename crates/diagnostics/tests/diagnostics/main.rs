@@ -1,6 +1,7 @@
 //! Tests against ArviZ's values and against laws.
 
 mod calibration;
+mod driver;
 mod importance;
 mod summary;
 

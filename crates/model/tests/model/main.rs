@@ -1,5 +1,6 @@
 //! Tests of models as a user writes them.
 
+mod calibration;
 mod density;
 mod errors;
 mod fitting;
