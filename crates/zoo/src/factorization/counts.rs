@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use ndarray::{Array2, s};
 use rand::RngExt;
-use stickbreak_autodiff::kernels::{dot, inline, sum};
+use stickbreak_autodiff::kernels::{inline, sum};
 use stickbreak_samplers::{ChainRng, Phase};
 
 use super::cells::{Layer, for_each_line};
 use super::histogram::Histogram;
+use super::intercept::InterceptMove;
 use super::lines::{AcceptanceRule, Guide, Point, Regression, blocks, widest_angle};
 use crate::Priors;
 use crate::engine::{Record, Snapshot};
@@ -44,6 +45,7 @@ pub(crate) struct Counts {
     pub(super) dispersion: f64,
     guides: Sides<Guide>,
     angles: Sides<Vec<f64>>,
+    intercept_moves: Sides<InterceptMove>,
     /// The spacing of the lattice, on the scale of the root of the dispersion.
     spacing: f64,
     warmup_sweeps: usize,
@@ -61,8 +63,10 @@ impl Counts {
     pub(super) fn new(problem: Arc<Problem>, factors: &Factors, intercept: f64, dispersion: f64) -> Self {
         let angles = Sides(factors.lines.0.map(|lines| vec![widest_angle(); lines]));
         let guides = Sides([(); 2].map(|()| Guide::new(Vec::new(), Vec::new(), None)));
-        let mut counts = Self { problem, intercept, dispersion, guides, angles, spacing: 0.1, warmup_sweeps: 0 };
+        let intercept_moves = Sides(Side::BOTH.map(|side| InterceptMove::new(side, sum(problem.layers[side][0].sums.flat()))));
+        let mut counts = Self { problem, intercept, dispersion, guides, angles, intercept_moves, spacing: 0.1, warmup_sweeps: 0 };
         counts.guides = counts.current_guides(factors);
+        counts.learn(factors, 0.0);
         counts
     }
 
@@ -141,66 +145,66 @@ impl Counts {
         Sides([Guide::new(rows.clone(), columns.clone(), cells), Guide::new(columns, rows, turned)])
     }
 
-    /// Calls `update` on each block of a side's lines, with its metric, its point and its angles, and then `finish`
-    /// on them all, which returns a change to the intercept. Returns the log likelihood, less the histogram's terms.
+    /// Calls `update` on each block of a side's lines, with its metric, its point and its angles. Returns the log
+    /// likelihood, less the histogram's terms.
     fn update_side(
         &mut self,
         factors: &mut Factors,
         side: Side,
-        rng: &mut ChainRng,
-        update: impl Fn(&Regression<'_>, &Metric<'_>, &mut Point, &mut [f64], &mut ChainRng),
-        move_intercept: bool,
+        mut update: impl FnMut(&Regression<'_>, &Metric<'_>, &mut Point, &mut [f64]),
     ) -> f64 {
-        let (latent, offset) = (factors.latent(side), self.offset(factors, side));
-        let ranges: Vec<Range<usize>> = blocks(factors.lines[side], offset.len()).collect();
-        let regression = Regression::new(
-            &self.problem.layers[side],
-            factors.design(side),
-            offset,
-            self.dispersion,
-            &self.guides[side],
-        );
-        let mut update_block = |lines: &Range<usize>| {
+        let (latent, offset, layers) = (factors.latent(side), self.offset(factors, side), &self.problem.layers[side]);
+        let blocks = blocks(factors.lines[side], offset.len());
+        let regression = Regression::new(layers, factors.design(side), offset, self.dispersion, &self.guides[side]);
+        let mut log_likelihood = 0.0;
+        for lines in blocks {
+            let mut unknowns = factors.vectors[side].slice_mut(s![latent.clone(), lines.clone()]);
             let metric = regression.metric(lines.clone());
-            let unknowns = row_major(factors.vectors[side].slice(s![latent.clone(), lines.clone()]));
-            let mut point = regression.evaluate(&metric, lines.start, unknowns, true);
-            update(&regression, &metric, &mut point, &mut self.angles[side][lines.clone()], rng);
-            (metric, point)
-        };
-        let (metrics, mut points): (Vec<Metric<'_>>, Vec<Point>) = ranges.iter().map(&mut update_block).unzip();
-        if move_intercept {
-            self.intercept += shift_intercept(
-                &regression,
-                &metrics,
-                &mut points,
-                self.intercept,
-                &self.problem,
-                sum(&self.guides[side].own),
-                rng,
-            );
+            let mut point = regression.evaluate(&metric, lines.start, row_major(unknowns.view()), true);
+            update(&regression, &metric, &mut point, &mut self.angles[side][lines]);
+            unknowns.assign(&point.unknowns);
+            log_likelihood += sum(&point.density) + 0.5 * squared_norm(point.unknowns.flat());
         }
-        for (lines, point) in ranges.into_iter().zip(&points) {
-            factors.vectors[side].slice_mut(s![latent.clone(), lines]).assign(&point.unknowns);
-        }
-        points.iter().map(|point| sum(&point.density) + 0.5 * squared_norm(point.unknowns.flat())).sum()
+        log_likelihood
     }
 
+    /// Updates one side's lines and then the intercept. Returns the log likelihood, less the histogram's terms.
     fn sample_side(&mut self, factors: &mut Factors, side: Side, phase: Phase, rng: &mut ChainRng) -> f64 {
         let (rule, tuning) = (self.problem.rule, phase == Phase::Warmup);
-        // Effects carry the intercept along by themselves, unless they are tiny.
-        let move_intercept = !self.problem.with_effects || rng.random_ratio(1, 8);
-        let sample = |regression: &Regression<'_>,
-                      metric: &Metric<'_>,
-                      point: &mut Point,
-                      angles: &mut [f64],
-                      rng: &mut ChainRng| {
+        let mut log_likelihood = self.update_side(factors, side, |regression, metric, point, angles| {
             regression.sample(metric, point, angles, tuning, rule, rng);
-        };
-        self.update_side(factors, side, rng, sample, move_intercept)
+        });
+        // Effects carry the intercept along by themselves, unless they are tiny.
+        let moves = if self.problem.with_effects { usize::from(rng.random_ratio(1, 12)) } else { tune("moves", 1.0) as usize };
+        for _ in 0..moves {
+            let old = self.intercept;
+            let (change, moved, gain) = self.intercept_moves[side].propose(factors, old, rng);
+            self.intercept += change;
+            let proposed = self.log_likelihood(&moved);
+            let prior_gain = 0.5 * (old * old - self.intercept * self.intercept) / self.problem.priors.intercept_sd.powi(2);
+            let log_ratio = proposed - log_likelihood + gain + prior_gain;
+            let accepted = rule(log_ratio, rng.random());
+            self.intercept_moves[side].note(log_ratio, accepted, tuning);
+            if accepted {
+                (*factors, log_likelihood) = (moved, proposed);
+            } else {
+                self.intercept = old;
+            }
+        }
+        log_likelihood
+    }
+
+    /// Moves the guides a share of the way to the current information, and the intercept's reference all the way.
+    fn learn(&mut self, factors: &Factors, share: f64) {
+        let current = self.current_guides(factors);
+        Side::BOTH.into_iter().for_each(|side| self.guides[side].blend(share, &current[side]));
+        for side in Side::BOTH {
+            self.intercept_moves[side].learn(factors, self.intercept, &self.guides[side.other()].own);
+        }
     }
 
     /// One round of uphill steps on everything but the weights.
-    pub(super) fn climb(&mut self, factors: &mut Factors, rng: &mut ChainRng) {
+    pub(super) fn climb(&mut self, factors: &mut Factors) {
         if self.problem.overdispersed {
             let candidates = [0.03, 0.25, 0.7, 1.0, 1.4, 4.0].map(|factor| (factor * self.dispersion).max(1e-14));
             let densities = self.dispersion_densities(factors, candidates);
@@ -210,14 +214,8 @@ impl Counts {
             self.dispersion = best.map_or(self.dispersion, |best| candidates[best]);
         }
         for side in [Side::Columns, Side::Rows] {
-            self.guides = self.current_guides(factors);
-            self.update_side(
-                factors,
-                side,
-                rng,
-                |regression, metric, point, _, _| regression.climb(metric, point, 3),
-                false,
-            );
+            self.update_side(factors, side, |regression, metric, point, _| regression.climb(metric, point, 2));
+            self.learn(factors, 1.0);
         }
     }
 
@@ -260,68 +258,18 @@ impl Counts {
     }
 }
 
-/// Moves the intercept together with the change in one side's unknowns that best cancels it. Returns the change.
-fn shift_intercept(
-    regression: &Regression<'_>,
-    metrics: &[Metric<'_>],
-    points: &mut Vec<Point>,
-    intercept: f64,
-    problem: &Problem,
-    information: f64,
-    rng: &mut ChainRng,
-) -> f64 {
-    let prior_precision = problem.priors.intercept_sd.powi(-2);
-    let lines = |point: &Point| point.first..point.first + point.density.len();
-    let cancel: Vec<Array2<f64>> = metrics
-        .iter()
-        .zip(&*points)
-        .map(|(metric, point)| metric.whiten(regression.pull(lines(point), None)))
-        .collect();
-    let left = information - cancel.iter().map(|steps| squared_norm(steps.flat())).sum::<f64>();
-    let sd = (prior_precision + left.max(1e-13 * information)).sqrt().recip();
-    // The log density and its slope along the move, per sd.
-    let profile = |points: &[Point], intercept: f64| {
-        let density: f64 = points.iter().map(|point| sum(&point.density)).sum();
-        let slope: f64 = points
-            .iter()
-            .zip(&cancel)
-            .map(|(point, steps)| sum(&point.score) - dot(point.gradient.flat(), steps.flat()))
-            .sum();
-        (density - 0.5 * prior_precision * intercept * intercept, sd * (slope - prior_precision * intercept))
-    };
-    let angle = PI * if rng.random_ratio(1, 4) { 0.5 * rng.random::<f64>() } else { tune("bangle", 0.6) };
-    let ((density, slope), momentum, kick) = (profile(points, intercept), normal(rng), (0.5 * angle).tan());
-    let change = sd * angle.sin() * (momentum + kick * slope);
-
-    let shifted: Vec<f64> = regression.offset.iter().map(|offset| offset + change).collect();
-    let evaluate = |((metric, point), steps): ((&Metric<'_>, &Point), &Array2<f64>)| {
-        regression.evaluate_at(&shifted, metric, point.first, metric.colour(steps * -change) + &point.unknowns, true)
-    };
-    let moved: Vec<Point> = metrics.iter().zip(&*points).zip(&cancel).map(evaluate).collect();
-    let (new_density, new_slope) = profile(&moved, intercept + change);
-    let log_ratio =
-        new_density - density + 0.5 * (momentum * momentum - (momentum + kick * (slope + new_slope)).powi(2));
-    if (problem.rule)(log_ratio, rng.random()) {
-        *points = moved;
-        change
-    } else {
-        0.0
-    }
-}
-
 impl Likelihood for Counts {
     fn update_columns(&mut self, factors: &mut Factors, phase: Phase, rng: &mut ChainRng) {
         if phase == Phase::Warmup {
             self.warmup_sweeps += 1;
             if self.warmup_sweeps < 16 || self.warmup_sweeps.is_multiple_of(4) {
-                let (share, current) = ((24.0 / self.warmup_sweeps as f64).min(0.7), self.current_guides(factors));
-                Side::BOTH.into_iter().for_each(|side| self.guides[side].blend(share, &current[side]));
+                self.learn(factors, (24.0 / self.warmup_sweeps as f64).min(0.7));
             }
             if self.warmup_sweeps.is_multiple_of(80) && tune("log", 0.0) > 1.0 {
                 eprintln!(
-                    "angles {:.3?} spacing {}",
+                    "angles {:.3?} spacing {} steps {:.4?}",
                     self.angles.0.each_ref().map(|a| crate::numeric::mean(a) / PI),
-                    self.spacing
+self.spacing, self.intercept_moves.0.each_ref().map(|m| m.step)
                 );
             }
         }

@@ -85,8 +85,6 @@ pub(super) struct Point {
     pub(super) density: Vec<f64>,
     /// Its gradient, in the metric's coordinates.
     pub(super) gradient: Array2<f64>,
-    /// Its derivative by the intercept.
-    pub(super) score: Vec<f64>,
 }
 
 impl Point {
@@ -103,7 +101,6 @@ impl Point {
         take(self.unknowns.flat_mut(), other.unknowns.flat());
         take(self.gradient.flat_mut(), other.gradient.flat());
         take(&mut self.density, &other.density);
-        take(&mut self.score, &other.score);
     }
 }
 
@@ -145,18 +142,17 @@ impl<'a> Regression<'a> {
         }
     }
 
-    /// For each line, the design times the guide's information times `targets` (lines x cells), or ones without them.
-    /// Solved by the metric, that gives the unknowns that best imitate the targets.
-    pub(super) fn pull(&self, lines: Range<usize>, targets: Option<Array2<f64>>) -> Array2<f64> {
-        let targets = targets.unwrap_or_else(|| Array2::ones((lines.len(), self.offset.len())));
+    /// The unknowns of all the lines that come closest to giving these linear predictors.
+    pub(super) fn imitate(&self, metric: &Metric<'_>, linear: Array2<f64>) -> Array2<f64> {
+        let targets = linear - ArrayView1::from(&self.offset);
         let weighted = match &self.guide.roots {
-            Some(roots) => targets * roots.slice(ndarray::s![lines, ..]).mapv(|root| root * root),
+            Some(roots) => targets * roots.mapv(|root| root * root),
             None => {
-                let own = ArrayView1::from(&self.guide.own[lines]).insert_axis(Axis(1));
+                let own = ArrayView1::from(&self.guide.own).insert_axis(Axis(1));
                 scale_columns(targets, &self.guide.across) * own / sum(&self.guide.across).max(f64::MIN_POSITIVE)
             }
         };
-        product(self.design.view(), weighted.t())
+        metric.colour(metric.whiten(product(self.design.view(), weighted.t())))
     }
 
     pub(super) fn evaluate(
@@ -166,18 +162,7 @@ impl<'a> Regression<'a> {
         unknowns: Array2<f64>,
         with_density: bool,
     ) -> Point {
-        self.evaluate_at(&self.offset, metric, first, unknowns, with_density)
-    }
-
-    pub(super) fn evaluate_at(
-        &self,
-        offset: &[f64],
-        metric: &Metric<'_>,
-        first: usize,
-        unknowns: Array2<f64>,
-        with_density: bool,
-    ) -> Point {
-        let linear = linear_predictor(&self.design, offset, &unknowns);
+        let linear = linear_predictor(&self.design, &self.offset, &unknowns);
         let mut density: Vec<f64> = column_squares(&unknowns).into_iter().map(|square| -0.5 * square).collect();
         let (mut scores, dispersion) = (Array2::zeros(linear.dim()), self.dispersion);
         for_each_line(
@@ -197,8 +182,7 @@ impl<'a> Regression<'a> {
             },
         );
         let gradient = metric.whiten(product(self.design.view(), scores.t()) - &unknowns);
-        let score = (0..scores.nrows()).map(|row| sum(scores.line(row))).collect();
-        Point { first, unknowns, density, gradient, score }
+        Point { first, unknowns, density, gradient }
     }
 
     /// One trajectory for each line. If `tuning`, each line's angle narrows or widens by how it fared.

@@ -10,6 +10,7 @@ mod counts;
 mod data;
 mod density;
 mod histogram;
+mod intercept;
 mod lines;
 mod prior;
 mod quantities;

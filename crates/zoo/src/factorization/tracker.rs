@@ -1,6 +1,6 @@
 //! Following the unknowns of new rows of counts from one posterior draw to the next.
 
-use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2, Axis};
 use rand_distr::{Distribution, Poisson};
 use stickbreak_samplers::ChainRng;
 
@@ -61,7 +61,7 @@ impl RowTracker {
         for _ in 0..CLIMBS {
             let regression = self.regression(model, &guide);
             let metric = regression.metric(0..rows);
-            let start = unknowns.take().unwrap_or_else(|| imitate(&regression, &metric, linear));
+            let start = unknowns.take().unwrap_or_else(|| regression.imitate(&metric, linear));
             let mut point = regression.evaluate(&metric, 0, start, true);
             regression.climb(&metric, &mut point, 3);
             linear = model.linear(unknowns.insert(point.unknowns));
@@ -81,7 +81,7 @@ impl RowTracker {
         let mut angles = self.angles.clone();
         let regression = self.regression(model, &guide);
         let metric = regression.metric(0..rows);
-        let mut point = regression.evaluate(&metric, 0, imitate(&regression, &metric, linear), true);
+        let mut point = regression.evaluate(&metric, 0, regression.imitate(&metric, linear), true);
         for _ in 0..if first { FIRST_TRAJECTORIES } else { TRAJECTORIES } {
             regression.sample(&metric, &mut point, &mut angles, true, metropolis_rule, rng);
         }
@@ -90,8 +90,3 @@ impl RowTracker {
     }
 }
 
-/// The unknowns that come closest to giving these linear predictors.
-fn imitate(regression: &Regression<'_>, metric: &crate::linalg::Metric<'_>, linear: Array2<f64>) -> Array2<f64> {
-    let rows = 0..linear.nrows();
-    metric.colour(metric.whiten(regression.pull(rows, Some(linear - ArrayView1::from(&regression.offset)))))
-}

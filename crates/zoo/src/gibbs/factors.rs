@@ -105,6 +105,11 @@ impl Factors {
         squared_norm(self.vectors[side].line(component))
     }
 
+    /// Twice the negated log prior density of all the vectors, up to a constant.
+    pub(crate) fn total_square(&self) -> f64 {
+        self.vectors.0.iter().map(|vectors| squared_norm(vectors.flat())).sum()
+    }
+
     pub(crate) fn scale(&mut self, side: Side, component: usize, factor: f64) {
         self.vectors[side].line_mut(component).iter_mut().for_each(|value| *value *= factor);
     }

@@ -26,8 +26,9 @@ struct Pair {
     map: Matrix,
 }
 
-fn multiply(left: Matrix, right: Matrix) -> Matrix {
-    left.map(|row| [0, 1].map(|column| row[0] * right[0][column] + row[1] * right[1][column]))
+#[inline(always)]
+fn multiply([[a, b], [c, d]]: Matrix, [[e, f], [g, h]]: Matrix) -> Matrix {
+    [[a * e + b * g, a * f + b * h], [c * e + d * g, c * f + d * h]]
 }
 
 impl Pair {
@@ -46,10 +47,15 @@ impl Pair {
         *self = Self { gram: self.gram_after(map), map: multiply(map, self.map) };
     }
 
+    #[inline(always)]
     fn add_multiple(&mut self, target: usize, multiple: f64) {
-        let mut map = [[1.0, 0.0], [0.0, 1.0]];
-        map[target][1 - target] = multiple;
-        self.transform(map);
+        let (source, gram) = (1 - target, &mut self.gram);
+        let cross = gram[0][1] + multiple * gram[source][source];
+        gram[target][target] += multiple * (gram[0][1] + cross);
+        (gram[0][1], gram[1][0]) = (cross, cross);
+        let [first, second] = self.map[source];
+        self.map[target][0] += multiple * first;
+        self.map[target][1] += multiple * second;
     }
 
     #[inline(always)]
@@ -63,6 +69,7 @@ impl Pair {
 
 /// Adds a multiple of the source's row vector to the target's, and takes the matching multiple of the target's
 /// column vector from the source's. The multiple is exactly Gaussian, and is over-relaxed (Adler 1981).
+#[inline(always)]
 fn shear(pairs: &mut Sides<Pair>, target: usize, weights: [f64; 2], relaxation: f64, rng: &mut ChainRng) {
     let source = 1 - target;
     let (rows, columns) = (pairs[Side::Rows].gram, pairs[Side::Columns].gram);
@@ -77,6 +84,7 @@ fn shear(pairs: &mut Sides<Pair>, target: usize, weights: [f64; 2], relaxation: 
 }
 
 /// Rotates the long side, whose prior does not notice, and the weighted short side with it.
+#[inline(always)]
 fn rotate(pairs: &mut Sides<Pair>, long: Side, short_lines: usize, weights: [f64; 2], rng: &mut ChainRng) {
     let ratio = weights[0] / weights[1];
     let spread = 2.0 / ((short_lines as f64).sqrt() * (ratio - 1.0 / ratio).abs() + 1.0);

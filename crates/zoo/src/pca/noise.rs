@@ -8,56 +8,70 @@ use stickbreak_samplers::ChainRng;
 use crate::Priors;
 use crate::numeric::{gamma, mean, slice};
 
-/// The hierarchy that pools the columns' noise: on the original scale, precisions are Gamma(a, a·s).
+/// The prior on the exponent is normal, about the value at which noise is pooled in the data's own units.
+pub(super) const EXPONENT_MEAN: f64 = 1.0;
+pub(super) const EXPONENT_SD: f64 = 0.5;
+
+/// The hierarchy that pools the columns' noise: the precisions of σ_d·sd_d^λ are Gamma(a, a·s).
+///
+/// At λ = 1 it is noise in the data's units that is alike, and at λ = 0 its share of each column. With λ held at 1,
+/// one nearly constant column would make a so small that any column's noise could collapse.
 #[derive(Debug, Clone)]
 pub(super) struct Pooling {
     /// ln a.
     pub(super) log_shape: f64,
-    /// ln s, less the mean log variance of the columns.
+    /// ln s, less λ times the mean log variance of the columns.
     pub(super) log_level: f64,
-    /// The geometric mean of the columns' variances over each one's own, which takes s to the model's scale.
-    pub(super) ratios: Arc<[f64]>,
+    /// λ.
+    pub(super) exponent: f64,
+    /// The log variance of each column, less their mean.
+    pub(super) log_variances: Arc<[f64]>,
 }
 
 impl Pooling {
     pub(super) fn new(units: &[f64], log_shape: f64, log_level: f64) -> Self {
         let logs: Vec<f64> = units.iter().map(|unit| 2.0 * unit.ln()).collect();
         let centre = mean(&logs);
-        Self { log_shape, log_level, ratios: logs.iter().map(|log| (centre - log).exp()).collect() }
+        Self { log_shape, log_level, exponent: 0.0, log_variances: logs.iter().map(|log| log - centre).collect() }
     }
 
     /// The Gamma rate of each column's precision, on the model's scale.
-    pub(super) fn rates(&self) -> impl Iterator<Item = f64> {
-        let rate = (self.log_shape + self.log_level).exp();
-        self.ratios.iter().map(move |ratio| rate * ratio)
+    pub(super) fn rates(&self) -> impl Iterator<Item = f64> + use<> {
+        let level = self.log_shape + self.log_level;
+        let mut rates: Vec<f64> = self.log_variances.iter().map(|log| level - self.exponent * log).collect();
+        kernels::exp_in_place(&mut rates);
+        rates.into_iter()
     }
 
-    /// The log posterior of (ln a, ln s) with the precisions integrated out, which lets them move when a is large.
-    fn log_marginal(&self, [log_shape, log_level]: [f64; 2], squares: &[f64], counts: &[f64], priors: &Priors) -> f64 {
-        let (shape, rate) = (log_shape.exp(), (log_shape + log_level).exp());
-        let mut logs: Vec<f64> =
-            squares.iter().zip(&*self.ratios).map(|(square, ratio)| 0.5 * square / (rate * ratio)).collect();
+    /// The log posterior with the precisions integrated out, which lets s and λ move when a is large. It leaves out
+    /// terms in a alone.
+    fn log_marginal(&self, squares: &[f64], counts: &[f64], priors: &Priors) -> f64 {
+        let mut logs: Vec<f64> = self.rates().zip(squares).map(|(rate, square)| 0.5 * square / rate).collect();
         kernels::ln_1p_in_place(&mut logs);
-        let data = shape * kernels::sum(&logs)
-            + 0.5 * (kernels::dot(&logs, counts) + kernels::sum(counts) * (log_shape + log_level));
-        let prior = ((log_shape - priors.pooling_mean) / priors.pooling_sd).powi(2)
-            + (log_level / priors.noise_level_sd).powi(2);
-        -data - 0.5 * prior
+        let log_rates = kernels::sum(counts) * (self.log_shape + self.log_level) - self.exponent * kernels::dot(counts, &self.log_variances);
+        let data = self.log_shape.exp() * kernels::sum(&logs) + 0.5 * (kernels::dot(&logs, counts) + log_rates);
+        let standardised = [
+            (self.log_shape - priors.pooling_mean) / priors.pooling_sd,
+            self.log_level / priors.noise_level_sd,
+            (self.exponent - EXPONENT_MEAN) / EXPONENT_SD,
+        ];
+        -data - 0.5 * kernels::dot(&standardised, &standardised)
     }
 
     fn update(&mut self, squares: &[f64], counts: &[f64], priors: &Priors, rng: &mut ChainRng) {
-        let normaliser = |log_shape: f64| {
-            let shape = log_shape.exp();
+        let marginal = |pooling: Self| pooling.log_marginal(squares, counts, priors);
+        let normaliser = |shape: f64| {
             let runs = counts.chunk_by(|first, second| first == second);
-            runs.map(|run| run.len() as f64 * libm::lgamma(shape + 0.5 * run[0])).sum::<f64>()
-                - counts.len() as f64 * libm::lgamma(shape)
+            runs.map(|run| run.len() as f64 * libm::lgamma(shape + 0.5 * run[0])).sum::<f64>() - counts.len() as f64 * libm::lgamma(shape)
         };
-        let of_shape =
-            |log_shape| self.log_marginal([log_shape, self.log_level], squares, counts, priors) + normaliser(log_shape);
+        let of_shape = |log_shape: f64| marginal(Self { log_shape, ..self.clone() }) + normaliser(log_shape.exp());
         self.log_shape = slice(self.log_shape, 1.5, of_shape, rng);
-        let width = 4.0 * ((1.0 / self.log_shape.exp() + 2.0 / mean(counts)) / counts.len() as f64).sqrt();
-        let of_level = |log_level| self.log_marginal([self.log_shape, log_level], squares, counts, priors);
-        self.log_level = slice(self.log_level, width, of_level, rng);
+        // The variance of one column's log noise variance about the line that s and λ draw.
+        let scatter = 1.0 / self.log_shape.exp() + 2.0 / mean(counts);
+        let width = 4.0 * (scatter / counts.len() as f64).sqrt();
+        self.log_level = slice(self.log_level, width, |log_level| marginal(Self { log_level, ..self.clone() }), rng);
+        let width = 4.0 / (kernels::dot(&self.log_variances, &self.log_variances) / scatter + EXPONENT_SD.powi(-2)).sqrt();
+        self.exponent = slice(self.exponent, width, |exponent| marginal(Self { exponent, ..self.clone() }), rng);
     }
 }
 

@@ -58,6 +58,7 @@ pub(super) fn record(gaussian: &Gaussian, factors: &Factors) -> Record {
     let sd = |source: Option<usize>| source.map_or(0.0, |source| noise.variances[source].sqrt());
     record.scalar("mean_log_noise", Role::Gate, 0.5 * sum_of_logs(noise.variances.clone()) / table.columns() as f64);
     record.scalar("noise_pooling", Role::Reported, pooling.log_shape.exp());
+    record.scalar("noise_exponent", Role::Reported, pooling.exponent);
     record.vector(
         "noise_sd",
         Role::LooseGate,
