@@ -11,14 +11,14 @@ use stickbreak_model::prelude::*;
 
 use crate::Priors;
 use crate::density::Draw;
-use crate::pca::noise::{Noise, Pooling};
+use crate::pca::noise::{EXPONENT_MEAN, EXPONENT_SD, Noise, Pooling};
 
 /// The information about a log variance that a value is taken to bring; it would be ½ if the signal were known.
 const INFORMATION_PER_VALUE: f64 = 0.25;
 
 pub(super) struct PooledNoise {
     priors: Priors,
-    ratios: Arc<[f64]>,
+    log_variances: Arc<[f64]>,
     /// The shape and rate of a Gamma likelihood that stands in for each column.
     shapes: Vec<f64>,
     rates: Vec<f64>,
@@ -37,11 +37,11 @@ impl PooledNoise {
     pub(super) fn new(noise: &Noise, counts: &[f64]) -> Option<Self> {
         let shapes: Vec<f64> = counts.iter().map(|count| INFORMATION_PER_VALUE * count).collect();
         let rates = shapes.iter().zip(&noise.variances).map(|(shape, variance)| shape * variance).collect();
-        Some(Self { priors: noise.priors, ratios: noise.pooling.as_ref()?.ratios.clone(), shapes, rates })
+        Some(Self { priors: noise.priors, log_variances: noise.pooling.as_ref()?.log_variances.clone(), shapes, rates })
     }
 
-    fn frame<'t>(&self, log_shape: Var<'t>, log_level: Var<'t>) -> Frame<'t> {
-        let (shape, rates) = (log_shape.exp(), (log_shape + log_level).exp() * &*self.ratios);
+    fn frame<'t>(&self, [log_shape, log_level, exponent]: [Var<'t>; 3]) -> Frame<'t> {
+        let (shape, rates) = (log_shape.exp(), (log_shape + log_level - exponent * &*self.log_variances).exp());
         let log_shapes = (shape + &self.shapes).ln();
         Frame { shape, rates, centres: log_shapes - (rates + &self.rates).ln(), log_units: -0.5 * log_shapes }
     }
@@ -49,7 +49,8 @@ impl PooledNoise {
     pub(super) fn variances<'m>(&self, m: &'m Scope) -> Var<'m> {
         let log_shape = m.param("log_pooling", Normal::new(self.priors.pooling_mean, self.priors.pooling_sd));
         let log_level = m.param("log_noise_level", Normal::new(0.0, self.priors.noise_level_sd));
-        let Frame { shape, rates, centres, log_units } = self.frame(log_shape, log_level);
+        let exponent = m.param("noise_exponent", Normal::new(EXPONENT_MEAN, EXPONENT_SD));
+        let Frame { shape, rates, centres, log_units } = self.frame([log_shape, log_level, exponent]);
         let log_precisions = centres + log_units.exp() * m.params("noise_deviations", self.shapes.len(), Flat);
         let precisions = log_precisions.exp();
         m.factor("precisions", Gamma::new(shape, rates).log_density(precisions));
@@ -59,16 +60,18 @@ impl PooledNoise {
 
     pub(super) fn with_parameters(&self, values: Values, pooling: &Pooling, variances: &[f64]) -> Values {
         let tape = Tape::new();
-        let Frame { centres, log_units, .. } = self.frame(tape.var(pooling.log_shape), tape.var(pooling.log_level));
+        let Frame { centres, log_units, .. } = self.frame([pooling.log_shape, pooling.log_level, pooling.exponent].map(|value| tape.var(value)));
         let deviations = (-tape.var(variances).ln() - centres) / log_units.exp();
         values
             .with("log_pooling", pooling.log_shape)
             .with("log_noise_level", pooling.log_level)
+            .with("noise_exponent", pooling.exponent)
             .with("noise_deviations", deviations.to_vec())
     }
 }
 
 pub(super) fn restore(draw: &Draw<'_>, pooling: &mut Pooling, variances: &mut [f64]) {
     (pooling.log_shape, pooling.log_level) = (draw.scalar("log_pooling"), draw.scalar("log_noise_level"));
+    pooling.exponent = draw.scalar("noise_exponent");
     variances.copy_from_slice(draw.get("noise_variances"));
 }
