@@ -30,13 +30,17 @@ fn main() {
         let columns: Vec<_> = (0..values.ncols()).map(|column| Column::new(format!("c{column}"), content)).collect();
         for file in ["parquet", "csv"].map(|extension| format!("{name}.{extension}")) {
             let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("files").join(&file);
-            let write = || stickbreak_io::write_table(&path, columns.clone(), &[], values.view()).expect("room to write");
+            let write =
+                || stickbreak_io::write_table(&path, columns.clone(), &[], values.view()).expect("room to write");
             let open = || Input::open(&path, &ReadOptions::default()).expect("the table just written");
-            let stream = || open().for_each_block(Carry::Labels, |block| Ok(drop(black_box(block)))).expect("sound cells");
+            let stream =
+                || open().for_each_block(Carry::Labels, |block| Ok(drop(black_box(block)))).expect("sound cells");
             write();
             group.bench_function(BenchmarkId::new("write", &file), |bencher| bencher.iter(write));
             group.bench_function(BenchmarkId::new("stream", &file), |bencher| bencher.iter(stream));
-            group.bench_function(BenchmarkId::new("collect", &file), |bencher| bencher.iter(|| open().collect().expect("sound cells")));
+            group.bench_function(BenchmarkId::new("collect", &file), |bencher| {
+                bencher.iter(|| open().collect().expect("sound cells"))
+            });
         }
     }
     group.finish();

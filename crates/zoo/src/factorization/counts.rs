@@ -63,8 +63,10 @@ impl Counts {
     pub(super) fn new(problem: Arc<Problem>, factors: &Factors, intercept: f64, dispersion: f64) -> Self {
         let angles = Sides(factors.lines.0.map(|lines| vec![widest_angle(); lines]));
         let guides = Sides([(); 2].map(|()| Guide::new(Vec::new(), Vec::new(), None)));
-        let intercept_moves = Sides(Side::BOTH.map(|side| InterceptMove::new(side, sum(problem.layers[side][0].sums.flat()))));
-        let mut counts = Self { problem, intercept, dispersion, guides, angles, intercept_moves, spacing: 0.1, warmup_sweeps: 0 };
+        let intercept_moves =
+            Sides(Side::BOTH.map(|side| InterceptMove::new(side, sum(problem.layers[side][0].sums.flat()))));
+        let mut counts =
+            Self { problem, intercept, dispersion, guides, angles, intercept_moves, spacing: 0.1, warmup_sweeps: 0 };
         counts.guides = counts.current_guides(factors);
         counts.learn(factors, 0.0);
         counts
@@ -175,13 +177,15 @@ impl Counts {
             regression.sample(metric, point, angles, tuning, rule, rng);
         });
         // Effects carry the intercept along by themselves, unless they are tiny.
-        let moves = if self.problem.with_effects { usize::from(rng.random_ratio(1, 12)) } else { tune("moves", 1.0) as usize };
+        let moves =
+            if self.problem.with_effects { usize::from(rng.random_ratio(1, 12)) } else { tune("moves", 1.0) as usize };
         for _ in 0..moves {
             let old = self.intercept;
             let (change, moved, gain) = self.intercept_moves[side].propose(factors, old, rng);
             self.intercept += change;
             let proposed = self.log_likelihood(&moved);
-            let prior_gain = 0.5 * (old * old - self.intercept * self.intercept) / self.problem.priors.intercept_sd.powi(2);
+            let prior_gain =
+                0.5 * (old * old - self.intercept * self.intercept) / self.problem.priors.intercept_sd.powi(2);
             let log_ratio = proposed - log_likelihood + gain + prior_gain;
             let accepted = rule(log_ratio, rng.random());
             self.intercept_moves[side].note(log_ratio, accepted, tuning);
@@ -269,7 +273,8 @@ impl Likelihood for Counts {
                 eprintln!(
                     "angles {:.3?} spacing {} steps {:.4?}",
                     self.angles.0.each_ref().map(|a| crate::numeric::mean(a) / PI),
-self.spacing, self.intercept_moves.0.each_ref().map(|m| m.step)
+                    self.spacing,
+                    self.intercept_moves.0.each_ref().map(|m| m.step)
                 );
             }
         }

@@ -66,7 +66,8 @@ impl InterceptMove {
         let spanning = concatenate![Axis(0), factors.vectors[self.side.other()], Array2::ones((1, cells))];
         let basis = orthonormal(spanning.view()).slice_move(s![..cells.min(factors.len() + 1), ..]);
         let cancel = self.cancel(&design);
-        let inverse_root_ridge = (cancel.dot(&cancel) / (cells * cells.max(factors.len())) as f64).sqrt() * crate::numeric::tune("ridge", 1.0);
+        let inverse_root_ridge = (cancel.dot(&cancel) / (cells * cells.max(factors.len())) as f64).sqrt()
+            * crate::numeric::tune("ridge", 1.0);
         let pattern = product(product(basis.view(), design.t()).view(), factors.vectors[self.side].view());
         let log_means = (pattern + basis.sum_axis(Axis(1)).insert_axis(Axis(1)) * intercept) * inverse_root_ridge;
         self.reference = Some(Arc::new(Reference { basis, log_means, inverse_root_ridge }));
@@ -93,7 +94,11 @@ impl InterceptMove {
         let rate = carried.dot(&cancel);
         let mut unknowns = factors.vectors[self.side].slice_mut(s![latent, ..]);
         let remainder = (1.0 - carried.dot(&unknowns)) * (time * relative_growth(-rate * time));
-        unknowns.rows_mut().into_iter().zip(&cancel).for_each(|(mut vector, &share)| vector.scaled_add(share, &remainder));
+        unknowns
+            .rows_mut()
+            .into_iter()
+            .zip(&cancel)
+            .for_each(|(mut vector, &share)| vector.scaled_add(share, &remainder));
         -rate * time * remainder.len() as f64
     }
 

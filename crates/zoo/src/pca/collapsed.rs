@@ -36,16 +36,23 @@ impl Geometry {
     fn new(rows: usize, factors: &Factors, noise: &Noise) -> Self {
         let (rows, columns) = (rows as f64, noise.variances.len());
         let sds = ArrayView1::from(&noise.variances).mapv(f64::sqrt);
-        let precision = |inflation: f64| RowPosterior::new(factors.design(Side::Rows) * inflation, Vec::new(), &noise.variances).row_precision();
+        let precision = |inflation: f64| {
+            RowPosterior::new(factors.design(Side::Rows) * inflation, Vec::new(), &noise.variances).row_precision()
+        };
         // The Fisher information about the log variances, of rows that have this precision matrix.
-        let information = |precision: &Array2<f64>| Array2::from_shape_fn((columns, columns), |(i, j)| 0.5 * rows * (precision[[i, j]] * sds[i] * sds[j]).powi(2));
+        let information = |precision: &Array2<f64>| {
+            Array2::from_shape_fn((columns, columns), |(i, j)| {
+                0.5 * rows * (precision[[i, j]] * sds[i] * sds[j]).powi(2)
+            })
+        };
         let given_loadings = precision(1.0);
         let (mut noise_masses, mut ridge) = (Array1::from_elem(columns + 2, f64::INFINITY), 1.0);
         if let Some(pooling) = &noise.pooling {
             let shape = pooling.log_shape.exp();
             let masses = &information(&given_loadings).diag() + (1.0 + shape);
             // Loadings that are free to follow hide all that lies in the span of the detectable ones.
-            let marginal = information(&precision(2.0 * (rows / columns as f64).powf(0.25))) + Array2::<f64>::eye(columns) * shape;
+            let marginal =
+                information(&precision(2.0 * (rows / columns as f64).powf(0.25))) + Array2::<f64>::eye(columns) * shape;
             let variances = inverse_root(marginal).mapv(|entry| entry * entry).sum_axis(ndarray::Axis(1));
             ridge = (variances.dot(&masses) / columns as f64).sqrt().max(1.0);
             noise_masses.slice_mut(s![..columns]).assign(&masses);
@@ -92,7 +99,8 @@ impl Target<'_> {
         let columns = self.noise.variances.len();
         let mut variances = point.noise.slice(s![..columns]).to_vec();
         exp_in_place(&mut variances);
-        let pooling = Pooling { log_shape: point.noise[columns], log_level: point.noise[columns + 1], ..pooling.clone() };
+        let pooling =
+            Pooling { log_shape: point.noise[columns], log_level: point.noise[columns + 1], ..pooling.clone() };
         Noise { variances, pooling: Some(pooling), priors: self.noise.priors }
     }
 
@@ -100,7 +108,8 @@ impl Target<'_> {
     fn evaluate(&self, point: &Point) -> (f64, Point) {
         let (mut design, free, noise) = (self.design.clone(), s![..self.weights.len(), ..], self.noise_at(point));
         design.slice_mut(free).assign(&scale_rows(point.loadings.clone(), self.weights.iter().copied()));
-        let Marginal { mut value, by_design, by_log_variance: mut by_noise } = Marginal::new(&self.centred, self.count, design, &noise.variances);
+        let Marginal { mut value, by_design, by_log_variance: mut by_noise, .. } =
+            Marginal::new(&self.centred, self.count, design, &noise.variances);
         let mut by_pooling = [0.0; 2];
         if let Some(pooling) = &noise.pooling {
             let (shape, columns, priors) = (pooling.log_shape.exp(), by_noise.len() as f64, &noise.priors);
@@ -110,8 +119,12 @@ impl Target<'_> {
                 excess += rate / variance - shape;
             }
             let log_ratios = columns * (pooling.log_shape + pooling.log_level) - point.noise.slice(s![..-2]).sum();
-            let surprises = [(pooling.log_shape - priors.pooling_mean) / priors.pooling_sd, pooling.log_level / priors.noise_level_sd];
-            value += shape * log_ratios - excess - columns * (shape + libm::lgamma(shape)) - 0.5 * squared_norm(&surprises);
+            let surprises = [
+                (pooling.log_shape - priors.pooling_mean) / priors.pooling_sd,
+                pooling.log_level / priors.noise_level_sd,
+            ];
+            value +=
+                shape * log_ratios - excess - columns * (shape + libm::lgamma(shape)) - 0.5 * squared_norm(&surprises);
             by_pooling[0] = shape * (log_ratios - columns * digamma(shape)) - excess - surprises[0] / priors.pooling_sd;
             by_pooling[1] = -excess - surprises[1] / priors.noise_level_sd;
         }
@@ -134,7 +147,8 @@ impl Target<'_> {
     /// Moves `point` by leapfrog steps from a random momentum, and returns the log acceptance ratio.
     fn travel(&self, geometry: &Geometry, point: &mut Point, step: f64, steps: usize, rng: &mut ChainRng) -> f64 {
         let (scales, basis) = (self.scales(geometry), &geometry.precision.vectors);
-        let mut momentum = Point { loadings: normals(point.loadings.dim(), rng), noise: point.noise.mapv(|_| normal(rng)) };
+        let mut momentum =
+            Point { loadings: normals(point.loadings.dim(), rng), noise: point.noise.mapv(|_| normal(rng)) };
         let kick = |momentum: &mut Point, gradient: Point, time: f64| {
             momentum.loadings.scaled_add(time, &(product(gradient.loadings.view(), basis.t()) * &scales.loadings));
             momentum.noise.scaled_add(time, &(gradient.noise * &scales.noise));
@@ -162,7 +176,14 @@ impl Collapsed {
     }
 
     /// One trajectory. It leaves the rows' unknowns stale, to be drawn afresh.
-    pub(super) fn update(&mut self, data: &Complete, factors: &mut Factors, noise: &mut Noise, phase: Phase, rng: &mut ChainRng) {
+    pub(super) fn update(
+        &mut self,
+        data: &Complete,
+        factors: &mut Factors,
+        noise: &mut Noise,
+        phase: Phase,
+        rng: &mut ChainRng,
+    ) {
         let tuning = phase == Phase::Warmup;
         if tuning && self.age.is_power_of_two() {
             self.geometry = None;
@@ -181,13 +202,17 @@ impl Collapsed {
             noise: noise.variances.iter().map(|variance| variance.ln()).chain(pooled).collect(),
         };
         let step = self.log_step.exp();
-        let steps = (tune("time", 2.0) * geometry.ridge * rng.random_range(0.5..1.5) / step).clamp(1.0, MOST_STEPS).round() as usize;
+        let steps = (tune("time", 2.0) * geometry.ridge * rng.random_range(0.5..1.5) / step)
+            .clamp(1.0, MOST_STEPS)
+            .round() as usize;
         let log_ratio = target.travel(geometry, &mut point, step * rng.random_range(0.7..1.2), steps, rng);
         if tuning {
             self.age += 1;
             let pace = 1.0 / (self.age as f64 + 5.0).sqrt();
             self.log_step = (self.log_step + pace * (acceptance_chance(log_ratio) - TARGET_ACCEPTANCE)).min(0.0);
-            if self.age == 19 && tune("log", 0.0) > 1.0 { eprintln!("step {:.3} ridge {:.2}", self.log_step.exp(), geometry.ridge); }
+            if self.age == 19 && tune("log", 0.0) > 1.0 {
+                eprintln!("step {:.3} ridge {:.2}", self.log_step.exp(), geometry.ridge);
+            }
         }
         if metropolis(log_ratio, rng) {
             *noise = target.noise_at(&point);

@@ -48,7 +48,8 @@ impl Pooling {
     fn log_marginal(&self, squares: &[f64], counts: &[f64], priors: &Priors) -> f64 {
         let mut logs: Vec<f64> = self.rates().zip(squares).map(|(rate, square)| 0.5 * square / rate).collect();
         kernels::ln_1p_in_place(&mut logs);
-        let log_rates = kernels::sum(counts) * (self.log_shape + self.log_level) - self.exponent * kernels::dot(counts, &self.log_variances);
+        let log_rates = kernels::sum(counts) * (self.log_shape + self.log_level)
+            - self.exponent * kernels::dot(counts, &self.log_variances);
         let data = self.log_shape.exp() * kernels::sum(&logs) + 0.5 * (kernels::dot(&logs, counts) + log_rates);
         let standardised = [
             (self.log_shape - priors.pooling_mean) / priors.pooling_sd,
@@ -62,7 +63,8 @@ impl Pooling {
         let marginal = |pooling: Self| pooling.log_marginal(squares, counts, priors);
         let normaliser = |shape: f64| {
             let runs = counts.chunk_by(|first, second| first == second);
-            runs.map(|run| run.len() as f64 * libm::lgamma(shape + 0.5 * run[0])).sum::<f64>() - counts.len() as f64 * libm::lgamma(shape)
+            runs.map(|run| run.len() as f64 * libm::lgamma(shape + 0.5 * run[0])).sum::<f64>()
+                - counts.len() as f64 * libm::lgamma(shape)
         };
         let of_shape = |log_shape: f64| marginal(Self { log_shape, ..self.clone() }) + normaliser(log_shape.exp());
         self.log_shape = slice(self.log_shape, 1.5, of_shape, rng);
@@ -70,7 +72,8 @@ impl Pooling {
         let scatter = 1.0 / self.log_shape.exp() + 2.0 / mean(counts);
         let width = 4.0 * (scatter / counts.len() as f64).sqrt();
         self.log_level = slice(self.log_level, width, |log_level| marginal(Self { log_level, ..self.clone() }), rng);
-        let width = 4.0 / (kernels::dot(&self.log_variances, &self.log_variances) / scatter + EXPONENT_SD.powi(-2)).sqrt();
+        let width =
+            4.0 / (kernels::dot(&self.log_variances, &self.log_variances) / scatter + EXPONENT_SD.powi(-2)).sqrt();
         self.exponent = slice(self.exponent, width, |exponent| marginal(Self { exponent, ..self.clone() }), rng);
     }
 }

@@ -60,7 +60,8 @@ impl PooledNoise {
 
     pub(super) fn with_parameters(&self, values: Values, pooling: &Pooling, variances: &[f64]) -> Values {
         let tape = Tape::new();
-        let Frame { centres, log_units, .. } = self.frame([pooling.log_shape, pooling.log_level, pooling.exponent].map(|value| tape.var(value)));
+        let Frame { centres, log_units, .. } =
+            self.frame([pooling.log_shape, pooling.log_level, pooling.exponent].map(|value| tape.var(value)));
         let deviations = (-tape.var(variances).ln() - centres) / log_units.exp();
         values
             .with("log_pooling", pooling.log_shape)
