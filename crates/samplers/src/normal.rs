@@ -15,7 +15,7 @@ const BLOCK: usize = 32;
 ///
 /// Whole blocks use the Box-Muller transform in single precision, which is several times faster than the ziggurat.
 /// Its grain of 1e-7 and its cut at 6.6 standard deviations are far below any Monte Carlo error.
-pub(crate) fn fill_normal(rng: &mut ChainRng, noise: &mut [f64]) {
+pub fn fill_normal(rng: &mut ChainRng, noise: &mut [f64]) {
     let (blocks, rest) = noise.as_chunks_mut::<BLOCK>();
     if !blocks.is_empty() {
         dispatch!(Level::new(), simd => for block in blocks {

@@ -2,9 +2,13 @@
 
 use ndarray::Array2;
 use rand::RngExt;
-use rand_distr::{Distribution, Exp1, Gamma, StandardNormal};
+use rand_distr::{Distribution, Gamma};
 use stickbreak_autodiff::kernels;
-use stickbreak_samplers::ChainRng;
+use stickbreak_model::distributions::random::exponential;
+pub(crate) use stickbreak_model::distributions::random::normal;
+use stickbreak_samplers::{ChainRng, fill_normal};
+
+use crate::linalg::Rows;
 
 pub(crate) const LN_2PI: f64 = 1.837_877_066_409_345_5;
 
@@ -22,12 +26,10 @@ pub(crate) fn log_add(a: f64, b: f64) -> f64 {
     a.max(b) + (-(a - b).abs()).exp().ln_1p()
 }
 
-pub(crate) fn normal(rng: &mut ChainRng) -> f64 {
-    StandardNormal.sample(rng)
-}
-
 pub(crate) fn normals(shape: (usize, usize), rng: &mut ChainRng) -> Array2<f64> {
-    Array2::from_shape_simple_fn(shape, || normal(rng))
+    let mut draws = Array2::zeros(shape);
+    fill_normal(rng, draws.flat_mut());
+    draws
 }
 
 /// A Gamma draw of rate 1; NaN for a shape that is not positive.
@@ -41,8 +43,7 @@ pub(crate) fn chi_squared(freedom: usize, rng: &mut ChainRng) -> f64 {
 
 /// The Metropolis decision. A ratio of NaN is a refusal.
 pub(crate) fn metropolis(log_ratio: f64, rng: &mut ChainRng) -> bool {
-    let slack: f64 = Exp1.sample(rng);
-    log_ratio + slack > 0.0
+    log_ratio + exponential(rng) > 0.0
 }
 
 /// The chance that [`metropolis`] accepts.
@@ -51,11 +52,10 @@ pub(crate) fn acceptance_chance(log_ratio: f64) -> f64 {
 }
 
 /// One slice-sampling update of a scalar, stepping out by `width` and then shrinking (Neal 2003).
-pub(crate) fn slice(start: f64, width: f64, log_density: impl Fn(f64) -> f64, rng: &mut ChainRng) -> f64 {
+pub(crate) fn slice(start: f64, width: f64, mut log_density: impl FnMut(f64) -> f64, rng: &mut ChainRng) -> f64 {
     const MOST_STEPS: usize = 16;
     const MOST_SHRINKS: usize = 64;
-    let depth: f64 = Exp1.sample(rng);
-    let level = log_density(start) - depth;
+    let level = log_density(start) - exponential(rng);
     let mut left = start - width * rng.random::<f64>();
     let mut right = left + width;
     let leftward = rng.random_range(0..MOST_STEPS);

@@ -96,6 +96,12 @@ fn check_size(description: &Description, chains: usize, components: usize) -> Re
     Error::limit("chains x components x (rows + columns)", chains * components * description.lines, MOST_UNKNOWNS)
 }
 
+/// A sweep frees and takes again many arrays of some megabytes, and glibc hands each back to the system, at the price
+/// of a page fault for every 4 kB, until it has once seen a larger block freed. Other allocators ignore this.
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(31 << 20)));
+}
+
 fn method(model: &impl Model, settings: &Settings) -> Method {
     if settings.method == Method::Auto { model.fastest_method() } else { settings.method }
 }
@@ -112,6 +118,7 @@ fn sample(model: &impl Model, settings: &Settings, components: usize) -> Result<
 pub(crate) fn fit(model: &impl Model, settings: &Settings) -> Result<Fit, Error> {
     let (started, description) = (Instant::now(), model.description());
     let method = method(model, settings);
+    keep_freed_memory();
     let mut components = truncation::first(model, settings)?;
     loop {
         let sampled = sample(model, settings, components)?;

@@ -1,160 +1,157 @@
-//! The log likelihood of counts and its derivatives, a line of cells at a time, in fused vector loops.
+//! The log likelihood of counts and its derivatives, a run of cells at a time, in fused vector loops.
 //!
 //! A cell with sum y over n observations, log mean η = ln μ and dispersion α adds yη − (y + n/α) ln(1 + αμ), which
 //! is yη − nμ in the Poisson limit α = 0.
 
-use ndarray::{Array2, ArrayView2};
-use stickbreak_autodiff::kernels::{inline, vectorized};
+use std::ops::Range;
 
-use crate::linalg::{Rows, row_major};
+use stickbreak_autodiff::kernels::vectorized;
 
-/// Observations that share their means, as lines x cells.
-#[derive(Debug, Clone)]
-pub(crate) struct Layer {
-    pub(super) sums: Array2<f64>,
-    /// Where all lines are alike, these two hold only one.
-    pub(super) counts: Array2<f64>,
-    log_exposure: Array2<f64>,
-}
-
-fn compact(lines: ArrayView2<'_, f64>) -> Array2<f64> {
-    let alike = lines.nrows() > 1 && lines.rows().into_iter().all(|line| line == lines.row(0));
-    row_major(if alike { lines.slice_move(ndarray::s![..1, ..]) } else { lines })
-}
-
-impl Layer {
-    pub(super) fn new(sums: Array2<f64>, counts: Array2<f64>, log_exposure: Array2<f64>) -> Self {
-        Self { sums, counts: compact(counts.view()), log_exposure: compact(log_exposure.view()) }
-    }
-
-    /// From counts with NaN in their gaps, and exposures of the same shape.
-    pub(super) fn of_table(counts: ArrayView2<'_, f64>, exposure: Option<ArrayView2<'_, f64>>) -> Self {
-        let sums = row_major(counts);
-        let present = sums.mapv(|value| f64::from(u8::from(!value.is_nan())));
-        let log_exposure = exposure.map_or(Array2::zeros((1, counts.ncols())), |exposure| exposure.mapv(f64::ln));
-        Self::new(sums.mapv_into(|value| if value.is_nan() { 0.0 } else { value }), present, log_exposure)
-    }
-
-    pub(super) fn transposed(&self) -> Self {
-        let turn = |lines: &Array2<f64>| compact(lines.broadcast(self.sums.dim()).expect("one line or all").t());
-        Self { sums: row_major(self.sums.t()), counts: turn(&self.counts), log_exposure: turn(&self.log_exposure) }
-    }
-
-    /// The sums, numbers of observations and log exposures of a line's cells.
-    #[inline(always)]
-    pub(super) fn line(&self, line: usize) -> [&[f64]; 3] {
-        let own = |lines: &'_ Array2<f64>| line.min(lines.nrows() - 1);
-        [self.sums.line(line), self.counts.line(own(&self.counts)), self.log_exposure.line(own(&self.log_exposure))]
-    }
-}
+use super::layer::{Layer, lines_per_run};
+use crate::linalg::Real;
 
 /// One cell at one value of its log mean.
 #[derive(Clone, Copy)]
-pub(super) struct Cell {
-    pub(super) sum: f64,
-    pub(super) count: f64,
-    log_mean: f64,
-    pub(super) mean: f64,
+pub(super) struct Cell<T> {
+    pub(super) sum: T,
+    pub(super) count: T,
+    log_mean: T,
+    pub(super) mean: T,
 }
 
-impl Cell {
+impl<T: Real> Cell<T> {
     #[inline(always)]
-    fn poisson(self) -> f64 {
+    fn poisson(self) -> T {
         self.sum * self.log_mean - self.count * self.mean
     }
 
     #[inline(always)]
-    fn negative_binomial(self, dispersion: f64, size: f64) -> f64 {
-        self.sum * self.log_mean - self.count.mul_add(size, self.sum) * inline::ln_1p(dispersion * self.mean)
+    fn negative_binomial(self, dispersion: T, size: T) -> T {
+        self.sum * self.log_mean - self.count.mul_add(size, self.sum) * (dispersion * self.mean).vector_ln_1p()
     }
 
     /// The derivative by the log mean.
     #[inline(always)]
-    pub(super) fn score(self, dispersion: f64) -> f64 {
-        (self.sum - self.count * self.mean) / dispersion.mul_add(self.mean, 1.0)
+    pub(super) fn score(self, dispersion: T) -> T {
+        (self.sum - self.count * self.mean) / dispersion.mul_add(self.mean, T::one())
     }
 
     /// The Fisher information about the log mean.
     #[inline(always)]
-    pub(super) fn information(self, dispersion: f64) -> f64 {
-        self.count * self.mean / dispersion.mul_add(self.mean, 1.0)
+    pub(super) fn information(self, dispersion: T) -> T {
+        self.count * self.mean / dispersion.mul_add(self.mean, T::one())
     }
 
     /// The negated second derivative by the log mean.
     #[inline(always)]
-    pub(super) fn curvature(self, dispersion: f64) -> f64 {
-        dispersion.mul_add(self.sum, self.count) * self.mean / dispersion.mul_add(self.mean, 1.0).powi(2)
+    pub(super) fn curvature(self, dispersion: T) -> T {
+        let excess = dispersion.mul_add(self.mean, T::one());
+        dispersion.mul_add(self.sum, self.count) * self.mean / (excess * excess)
     }
 }
 
-/// One layer's cells on one line, with their means worked out.
-pub(super) struct Line<'a> {
-    sums: &'a [f64],
-    counts: &'a [f64],
-    log_means: &'a [f64],
-    means: &'a [f64],
-    scratch: &'a mut [f64],
+/// One layer's cells on a few consecutive lines, with their means worked out.
+pub(super) struct Run<'a, T> {
+    /// Its lines and its cells among those of the linear predictors.
+    pub(super) lines: Range<usize>,
+    pub(super) cells: Range<usize>,
+    sums: &'a [T],
+    counts: &'a [T],
+    log_means: &'a [T],
+    means: &'a [T],
+    narrow: &'a mut [T],
+    wide: &'a mut [f64],
+    is_first_layer: bool,
 }
 
-impl Line<'_> {
+impl<T: Real> Run<'_, T> {
     #[inline(always)]
-    fn cells(&self) -> impl Iterator<Item = Cell> + use<'_> {
+    fn for_each(&self, targets: &mut [T], visit: impl Fn(&mut T, Cell<T>)) {
         let cells = self.sums.iter().zip(self.counts).zip(self.log_means).zip(self.means);
-        cells.map(|(((&sum, &count), &log_mean), &mean)| Cell { sum, count, log_mean, mean })
-    }
-
-    /// Adds a function of each cell to its place in `totals`.
-    #[inline(always)]
-    pub(super) fn add_to(&self, totals: &mut [f64], function: impl Fn(Cell) -> f64) {
-        for (total, cell) in totals.iter_mut().zip(self.cells()) {
-            *total += function(cell);
+        for (target, (((&sum, &count), &log_mean), &mean)) in targets.iter_mut().zip(cells) {
+            visit(target, Cell { sum, count, log_mean, mean });
         }
     }
 
+    /// Sums a function of each cell over the layers, into its place among the linear predictors' cells.
     #[inline(always)]
-    pub(super) fn log_likelihood(&mut self, dispersion: f64) -> f64 {
-        let (terms, size) = (std::mem::take(&mut self.scratch), dispersion.recip());
-        terms.fill(0.0);
-        if size.is_finite() {
-            self.add_to(
-                terms,
-                #[inline(always)]
-                |cell| cell.negative_binomial(dispersion, size),
-            );
-        } else {
-            self.add_to(terms, Cell::poisson);
+    pub(super) fn sum_into(&self, totals: &mut [T], function: impl Fn(Cell<T>) -> T) {
+        let totals = &mut totals[self.cells.clone()];
+        if self.is_first_layer {
+            totals.fill(T::zero());
         }
-        self.scratch = terms;
-        inline::sum(self.scratch)
+        self.for_each(
+            totals,
+            #[inline(always)]
+            |total, cell| *total += function(cell),
+        );
+    }
+
+    /// A function of each cell, in the double precision that long sums need.
+    #[inline(always)]
+    pub(super) fn map(&mut self, function: impl Fn(Cell<T>) -> T) -> &[f64] {
+        let narrow = std::mem::take(&mut self.narrow);
+        self.for_each(
+            narrow,
+            #[inline(always)]
+            |value, cell| *value = function(cell),
+        );
+        // A loop of its own, since one that mixes precisions runs at the pace of the wider.
+        for (wide, narrow) in self.wide.iter_mut().zip(&*narrow) {
+            *wide = narrow.wide();
+        }
+        self.narrow = narrow;
+        self.wide
+    }
+
+    /// Each cell's term of the log likelihood.
+    #[inline(always)]
+    pub(super) fn terms(&mut self, dispersion: f64) -> &[f64] {
+        // Any closer to the Poisson limit, n/α could overflow.
+        if dispersion < 1e12 * T::min_positive_value().wide() {
+            return self.map(Cell::poisson);
+        }
+        let (dispersion, size) = (T::of(dispersion), T::of(dispersion.recip()));
+        self.map(
+            #[inline(always)]
+            |cell| cell.negative_binomial(dispersion, size),
+        )
     }
 }
 
-/// Calls `visit` on each layer of each row of `linear`, which holds the linear predictors of lines from `first` on.
-/// Mark it `#[inline(always)]`.
+/// Calls `visit` on each layer of each run of `linear`, which holds the linear predictors of the lines from `first`
+/// on. Mark it `#[inline(always)]`.
 #[inline(always)]
-pub(super) fn for_each_line(
-    layers: &[Layer],
+pub(super) fn for_each_run<T: Real>(
+    layers: &[Layer<T>],
     first: usize,
-    linear: &Array2<f64>,
-    mut visit: impl FnMut(usize, Line<'_>),
+    linear: &[T],
+    mut visit: impl FnMut(Run<'_, T>),
 ) {
-    let width = linear.ncols();
-    let mut buffer = vec![0.0; 3 * width];
-    let (log_means, rest) = buffer.split_at_mut(width);
-    let (means, scratch) = rest.split_at_mut(width);
+    let width = layers[0].sums.ncols();
+    let (count, step) = (linear.len() / width, lines_per_run(width));
+    let longest = step.min(count) * width;
+    let (mut buffer, mut wide) = (vec![T::zero(); 3 * longest], vec![0.0; longest]);
     vectorized(
         #[inline(always)]
         || {
-            for row in 0..linear.nrows() {
-                for layer in layers {
-                    let [sums, counts, log_exposure] = layer.line(first + row);
-                    let cells =
-                        log_means.iter_mut().zip(means.iter_mut()).zip(linear.line(row).iter().zip(log_exposure));
-                    for ((log_mean, mean), (linear, log_exposure)) in cells {
-                        *log_mean = linear + log_exposure;
-                        *mean = inline::exp(*log_mean);
+            for start in (0..count).step_by(step) {
+                let lines = start..count.min(start + step);
+                let cells = lines.start * width..lines.end * width;
+                let (log_means, rest) = buffer[..3 * cells.len()].split_at_mut(cells.len());
+                let ((means, narrow), wide) = (rest.split_at_mut(cells.len()), &mut wide[..cells.len()]);
+                for (index, layer) in layers.iter().enumerate() {
+                    let [sums, counts, log_exposure] = layer.run(first + lines.start..first + lines.end);
+                    let sources = linear[cells.clone()].iter().zip(log_exposure);
+                    for ((log_mean, mean), (&linear, &log_exposure)) in
+                        log_means.iter_mut().zip(&mut *means).zip(sources)
+                    {
+                        let sum = linear + log_exposure;
+                        *log_mean = if sum > T::LARGEST_LOG { T::LARGEST_LOG } else { sum };
+                        *mean = log_mean.vector_exp();
                     }
-                    visit(row, Line { sums, counts, log_means, means, scratch });
+                    let (lines, cells, is_first_layer) = (lines.clone(), cells.clone(), index == 0);
+                    visit(Run { lines, cells, sums, counts, log_means, means, narrow, wide, is_first_layer });
                 }
             }
         },

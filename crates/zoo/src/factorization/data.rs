@@ -1,11 +1,12 @@
 //! Counts, reduced to what the likelihood needs: each cell's sum and number of observations, and a histogram.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayView3, Axis, Zip};
 
-use super::cells::Layer;
 use super::histogram::{Histogram, Tally};
+use super::layer::Layer;
 use crate::linalg::{Rows, row_major};
 use crate::numeric::EvenSample;
 use crate::predict::rows_to_check;
@@ -54,7 +55,7 @@ pub(crate) fn check_counts(
 #[derive(Debug, Clone)]
 pub struct CountData {
     pub(super) shape: DataShape,
-    pub(super) layers: Vec<Layer>,
+    pub(super) layers: Arc<[Layer]>,
     pub(super) histogram: Option<Histogram>,
     pub(super) with_exposure: bool,
     /// Some rows or images as they were given, and their exposures.
@@ -80,7 +81,7 @@ impl CountData {
                 columns,
                 missing: counts.iter().filter(|value| value.is_nan()).count(),
             },
-            layers: vec![Layer::of_table(counts, exposure)],
+            layers: [Layer::of_table(counts, exposure)].into(),
             histogram: Some(tally.finish()),
             with_exposure: exposure.is_some(),
             sample: counts.select(Axis(0), &chosen),
@@ -135,7 +136,7 @@ impl CountData {
         let missing = (images * counts.len() as f64 - totals[0]) as usize;
         Ok(Self {
             shape: DataShape { images: Some(images as usize), rows, columns, missing },
-            layers: vec![Layer::new(sums, counts, Array2::zeros((1, columns)))],
+            layers: [Layer::new(sums, counts.view(), Array2::zeros((1, columns)).view())].into(),
             histogram,
             with_exposure: false,
             sample: Array2::zeros((0, rows * columns)),
@@ -148,7 +149,7 @@ impl CountData {
         let zeros = Array2::zeros((self.shape.rows, self.shape.columns));
         self.layers
             .iter()
-            .fold((zeros.clone(), zeros), |(sums, counts), layer| (sums + &layer.sums, counts + &layer.counts))
+            .fold((zeros.clone(), zeros), |(sums, counts), layer| (sums + &layer.sums, counts + layer.counts()))
     }
 }
 
@@ -222,7 +223,11 @@ impl StackSums {
         let layer = |(exposure, Group { images, sums, gaps })| {
             let [sums, gaps] =
                 [sums, gaps].map(|values| Array2::from_shape_vec((rows, columns), values).expect("one per pixel"));
-            Layer::new(sums, images - gaps, Array2::from_elem((1, columns), f64::from_bits(exposure).ln()))
+            Layer::new(
+                sums,
+                (images - gaps).view(),
+                Array2::from_elem((1, columns), f64::from_bits(exposure).ln()).view(),
+            )
         };
         let chosen = &self.sample.items;
         let mut sample = Array2::zeros((chosen.len(), rows * columns));

@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use ndarray::Array2;
 use stickbreak_autodiff::kernels::matrix::{Factor, add_matrix_product};
-use stickbreak_autodiff::kernels::{inline, sum, vectorized};
+use stickbreak_autodiff::kernels::{inline, vectorized};
 use stickbreak_model::prelude::*;
 use stickbreak_samplers::ChainRng;
 
-use super::cells::{Cell, Layer, for_each_line};
+use super::cells::{Cell, for_each_run};
 use super::counts::{Counts, Problem};
 use super::histogram::Histogram;
-use super::lines::blocks;
+use super::layer::Layer;
+use super::pass::blocks;
 use crate::density::{Density, Draw, Signal};
 use crate::gibbs::{Side, State};
-use crate::linalg::Rows;
 
 pub(super) struct CountDensity {
     problem: Arc<Problem>,
@@ -41,9 +40,8 @@ impl Model for CountDensity {
             m.factor("normaliser", log_normaliser(histogram, dispersion));
         }
         let inputs = [rows, design, row_effects, offsets, dispersion];
-        let cells = m.tape().scalar_function(inputs, move |inputs, partials| {
-            log_likelihood(&problem.layers[Side::Rows], inputs, partials)
-        });
+        let cells =
+            m.tape().scalar_function(inputs, move |inputs, partials| log_likelihood(&problem.layers, inputs, partials));
         m.factor("counts", cells);
     }
 }
@@ -52,7 +50,7 @@ impl Density<Counts> for CountDensity {
     fn parameters(&self, state: &State<Counts>) -> Values {
         let values = self.signal.parameters(&state.factors).with("intercept", state.likelihood.intercept);
         match self.problem.overdispersed {
-            true => values.with("root_dispersion", state.likelihood.dispersion.sqrt()),
+            true => values.with("root_dispersion", state.likelihood.dispersion.value.sqrt()),
             false => values,
         }
     }
@@ -61,7 +59,7 @@ impl Density<Counts> for CountDensity {
         self.signal.restore(draw, &mut state.factors);
         state.likelihood.intercept = draw.scalar("intercept");
         if self.problem.overdispersed {
-            state.likelihood.dispersion = draw.scalar("root_dispersion").powi(2);
+            state.likelihood.dispersion.value = draw.scalar("root_dispersion").powi(2);
         }
     }
 
@@ -83,7 +81,7 @@ fn log_normaliser<'m>(histogram: &Histogram, dispersion: Var<'m>) -> Var<'m> {
 
 /// The derivative of a cell's negative binomial term by the logarithm of the dispersion.
 #[inline(always)]
-fn by_log_dispersion(cell: Cell, dispersion: f64, size: f64) -> f64 {
+fn by_log_dispersion(cell: Cell<f64>, dispersion: f64, size: f64) -> f64 {
     let excess = dispersion * cell.mean;
     let share = excess / (1.0 + excess);
     cell.count * size * (inline::ln_1p(excess) - share) - cell.sum * share
@@ -98,37 +96,36 @@ fn log_likelihood(
     let (width, dispersion, size) = (offsets.len(), dispersion[0], dispersion[0].recip());
     let components = design.len() / width;
     let design = Factor::new(design, components, width);
-    let (mut total, mut slopes) = (0.0, vec![0.0; if size.is_finite() { width } else { 0 }]);
+    let mut total = 0.0;
     for lines in blocks(row_effects.len(), width) {
         let own = lines.start * components..lines.end * components;
         let rows = Factor::new(&rows[own.clone()], lines.len(), components);
-        let (mut linear, mut scores) = (Array2::zeros((lines.len(), width)), vec![0.0; lines.len() * width]);
+        let mut buffer = vec![0.0; 2 * lines.len() * width];
+        let (linear, scores) = buffer.split_at_mut(lines.len() * width);
         vectorized(
             #[inline(always)]
             || {
-                for (line, effect) in linear.flat_mut().chunks_exact_mut(width).zip(&row_effects[lines.clone()]) {
+                for (line, effect) in linear.chunks_exact_mut(width).zip(&row_effects[lines.clone()]) {
                     line.iter_mut().zip(offsets).for_each(|(cell, offset)| *cell = effect + offset);
                 }
             },
         );
-        add_matrix_product(1.0, rows, design, linear.flat_mut());
-        for_each_line(
+        add_matrix_product(1.0, rows, design, linear);
+        for_each_run(
             layers,
             lines.start,
-            &linear,
+            linear,
             #[inline(always)]
-            |row, mut line| {
-                total += line.log_likelihood(dispersion);
-                line.add_to(
-                    &mut scores[row * width..][..width],
-                    #[inline(always)]
-                    |cell| cell.score(dispersion),
-                );
-                line.add_to(
-                    &mut slopes,
-                    #[inline(always)]
-                    |cell| by_log_dispersion(cell, dispersion, size),
-                );
+            |mut run| {
+                total += inline::sum(run.terms(dispersion));
+                run.sum_into(scores, |cell| cell.score(dispersion));
+                if size.is_finite() {
+                    by_dispersion[0] += size
+                        * inline::sum(run.map(
+                            #[inline(always)]
+                            |cell| by_log_dispersion(cell, dispersion, size),
+                        ));
+                }
             },
         );
         vectorized(
@@ -140,12 +137,9 @@ fn log_likelihood(
                 }
             },
         );
-        let scores = Factor::new(&scores, lines.len(), width);
+        let scores = Factor::new(scores, lines.len(), width);
         add_matrix_product(1.0, scores, design.transpose(), &mut by_rows[own]);
         add_matrix_product(1.0, rows.transpose(), scores, by_design);
-    }
-    if size.is_finite() {
-        by_dispersion[0] = size * sum(&slopes);
     }
     total
 }

@@ -19,6 +19,7 @@ use crate::linalg::{Metric, gram, orthonormal, product, scale_columns};
 use crate::numeric::acceptance_chance;
 
 const TARGET_ACCEPTANCE: f64 = 0.7;
+const MOST_REPEATS: usize = 8;
 
 /// The solution of (I + rows·rowsᵀ) x = rows·target.
 fn ridge(rows: &Array2<f64>, target: ArrayView1<'_, f64>) -> Array1<f64> {
@@ -48,7 +49,7 @@ pub(super) struct InterceptMove {
     /// Effects cancel the intercept by themselves, so a model that has them needs none.
     reference: Option<Arc<Reference>>,
     /// It keeps its sign until a move is refused, so that moves add up (Gustafson 1998).
-    pub(super) step: f64,
+    step: f64,
 }
 
 impl InterceptMove {
@@ -66,11 +67,16 @@ impl InterceptMove {
         let spanning = concatenate![Axis(0), factors.vectors[self.side.other()], Array2::ones((1, cells))];
         let basis = orthonormal(spanning.view()).slice_move(s![..cells.min(factors.len() + 1), ..]);
         let cancel = self.cancel(&design);
-        let inverse_root_ridge = (cancel.dot(&cancel) / (cells * cells.max(factors.len())) as f64).sqrt()
-            * crate::numeric::tune("ridge", 1.0);
+        let inverse_root_ridge = (cancel.dot(&cancel) / (cells * cells.max(factors.len())) as f64).sqrt();
         let pattern = product(product(basis.view(), design.t()).view(), factors.vectors[self.side].view());
         let log_means = (pattern + basis.sum_axis(Axis(1)).insert_axis(Axis(1)) * intercept) * inverse_root_ridge;
         self.reference = Some(Arc::new(Reference { basis, log_means, inverse_root_ridge }));
+    }
+
+    /// How often to move in a sweep: more, the further a step goes beyond what the data allow the intercept alone.
+    pub(super) fn repeats(&self, information: f64) -> usize {
+        (((self.step * self.step * information).ln() - crate::numeric::tune("less", 3.0)) as usize)
+            .clamp(1, MOST_REPEATS)
     }
 
     /// v: the unknowns of a line that come closest to adding 1 to each of its cells.

@@ -9,9 +9,13 @@ mod cells;
 mod counts;
 mod data;
 mod density;
+mod dispersion;
+mod guide;
 mod histogram;
 mod intercept;
+mod layer;
 mod lines;
+mod pass;
 mod prior;
 mod quantities;
 mod start;
@@ -26,7 +30,8 @@ use counts::{Counts, Problem};
 pub(crate) use data::check_counts;
 pub use data::{CountData, StackSums};
 pub use lines::AcceptanceRule;
-pub(crate) use tracker::{RowTracker, draw_count};
+use pass::Cells;
+pub(crate) use tracker::RowTracker;
 
 use crate::density::{Definition, Density};
 use crate::engine::{self, Description, Model, Truncation, detection_threshold};
@@ -172,7 +177,10 @@ impl<'a> CountModel<'a> {
             notes,
         };
         let problem = Problem {
-            layers: Sides([data.layers.clone(), data.layers.iter().map(cells::Layer::transposed).collect()]),
+            layers: data.layers.clone(),
+            cells: Sides(
+                [data.layers.clone(), data.layers.iter().map(layer::Layer::transposed).collect()].map(Cells::new),
+            ),
             histogram: data.histogram.clone(),
             is_stack,
             overdispersed,

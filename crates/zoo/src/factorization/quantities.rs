@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use stickbreak_autodiff::kernels::sum;
 
-use super::counts::Counts;
+use super::counts::{Counts, offset};
 use crate::engine::{Record, Role, Snapshot};
 use crate::gibbs::{Factors, Side, reduce};
 use crate::linalg::{centre_rows, product, row_major, scale_columns, singular_values};
@@ -40,16 +40,17 @@ pub(super) fn record(counts: &Counts, factors: &Factors) -> Record {
     let (survey, Pattern { rows, columns, .. }) = (counts.survey(factors, false), Pattern::new(counts, factors));
     let spectrum = singular_values(reduced(&rows, &columns).view());
     // Scaling by the margins of the information, rather than cell by cell, keeps the rank.
-    let total = sum(&survey.margins[Side::Rows]).sqrt();
-    let [by_row, by_column] =
-        survey.margins.0.map(|margins| margins.into_iter().map(|margin| (margin / total).sqrt()).collect::<Vec<_>>());
+    let total = sum(&survey.own).sqrt();
+    let [by_row, by_column] = [survey.own, survey.across]
+        .map(|margins| margins.into_iter().map(|margin| (margin / total).sqrt()).collect::<Vec<_>>());
     let strengths = singular_values(reduced(&scale_columns(rows, &by_row), &scale_columns(columns, &by_column)).view());
 
-    let mut record = Record::new(survey.log_likelihood, strengths, counts.problem.threshold);
+    let log_likelihood = survey.log_likelihood + counts.problem.log_normaliser(counts.dispersion.value);
+    let mut record = Record::new(log_likelihood, strengths, counts.problem.threshold);
     record.vector("singular_value", Role::Spectrum { power: 1 }, spectrum);
     record.scalar("intercept", Role::Gate, counts.intercept);
     if counts.problem.overdispersed {
-        record.scalar("dispersion", Role::Gate, counts.dispersion);
+        record.scalar("dispersion", Role::Gate, counts.dispersion.value);
     }
     if counts.problem.with_effects {
         record.scalar("row_effect_sd", Role::Reported, factors.log_weights[factors.len() - 1].exp());
@@ -60,14 +61,15 @@ pub(super) fn record(counts: &Counts, factors: &Factors) -> Record {
 
 pub(super) fn snapshot(counts: &Counts, factors: &Factors) -> Snapshot {
     let Pattern { rows, columns, centre } = Pattern::new(counts, factors);
-    let (mut design, mut offset) = (factors.design(Side::Rows), counts.offset(factors, Side::Rows));
+    let (mut design, mut offset) = (factors.design(Side::Rows), offset(factors, counts.intercept, Side::Rows));
     if counts.problem.is_stack {
         // A row of a stack is a whole image, which has no unknowns of its own.
         let unknowns = row_major(factors.part(Side::Rows, factors.latent(Side::Rows)));
         offset = linear_predictor(&design, &offset, &unknowns).into_raw_vec_and_offset().0;
         design = Array2::zeros((0, offset.len()));
     }
-    let model = RowModel { design, offset, noise: vec![counts.dispersion], scoring: Array2::zeros((0, 0)), centre };
+    let model =
+        RowModel { design, offset, noise: vec![counts.dispersion.value], scoring: Array2::zeros((0, 0)), centre };
     let signal = reduced(&rows, &columns) / (rows.ncols() as f64).sqrt();
     let row_effects = factors.weighted(Side::Rows, factors.free.end..factors.len()).into_raw_vec_and_offset().0;
     Snapshot { model, pattern: columns, signal, rows: Some(rows), row_effects }

@@ -18,12 +18,12 @@ const PSEUDOCOUNT: f64 = 0.5;
 
 /// The sum of each cell's counts, and of its exposures.
 fn totals(problem: &Problem) -> (Array2<f64>, Array2<f64>) {
-    let layers = &problem.layers[Side::Rows];
+    let layers = &problem.layers;
     let (mut sums, mut exposures) = (Array2::zeros(layers[0].sums.dim()), Array2::zeros(layers[0].sums.dim()));
-    for layer in layers {
+    for layer in layers.iter() {
         sums += &layer.sums;
         for row in 0..sums.nrows() {
-            let [_, counts, log_exposure] = layer.line(row);
+            let [_, counts, log_exposure] = layer.run(row..row + 1);
             let cells = exposures.line_mut(row).iter_mut().zip(counts).zip(log_exposure);
             cells.for_each(|((total, count), &log)| *total += if log == 0.0 { *count } else { count * log.exp() });
         }

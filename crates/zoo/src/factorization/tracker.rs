@@ -1,13 +1,12 @@
 //! Following the unknowns of new rows of counts from one posterior draw to the next.
 
-use ndarray::{Array2, ArrayView2, Axis};
-use rand_distr::{Distribution, Poisson};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 use stickbreak_samplers::ChainRng;
 
-use super::cells::{Layer, for_each_line};
-use super::lines::{Guide, Regression, metropolis_rule, widest_angle};
-use crate::linalg::Rows;
-use crate::numeric::gamma;
+use super::guide::Guide;
+use super::layer::Layer;
+use super::lines::{Point, Regression, WIDEST_TURN, metropolis_rule};
+use super::pass::{Cells, Survey};
 use crate::predict::RowModel;
 
 /// Rounds of Newton steps to the mode under the first draw, and trajectories that follow them.
@@ -16,76 +15,64 @@ const FIRST_TRAJECTORIES: usize = 10;
 /// Trajectories under each later draw, which starts where the last one ended.
 const TRAJECTORIES: usize = 2;
 
-pub(crate) fn draw_count(mean: f64, dispersion: f64, rng: &mut ChainRng) -> f64 {
-    let rate = if dispersion > 1e-15 { mean * dispersion * gamma(dispersion.recip(), rng) } else { mean };
-    Poisson::new(rate).map_or(rate.round(), |poisson| poisson.sample(rng))
-}
-
 pub(crate) struct RowTracker {
-    layers: [Layer; 1],
-    angles: Vec<f64>,
-    /// The rows' linear predictors under the last draw, and the information at their mode under the first.
-    last: Option<(Array2<f64>, Guide)>,
+    cells: Cells,
+    /// The rows' latest linear predictors; at first, the logarithms of their counts.
+    linear: Array2<f64>,
+    /// The information at the rows' mode under the first draw; at first, that of Poisson counts at `linear`.
+    guide: Guide,
+    /// Empty until the mode has been found.
+    turns: Vec<f64>,
 }
 
 impl RowTracker {
     pub(crate) fn new(counts: ArrayView2<'_, f64>, exposure: Option<ArrayView2<'_, f64>>) -> Self {
-        Self { layers: [Layer::of_table(counts, exposure)], angles: vec![widest_angle(); counts.nrows()], last: None }
+        let means = crate::linalg::row_major(counts).mapv_into(|count| if count.is_nan() { 0.0 } else { count + 0.5 });
+        let linear = exposure.iter().fold(means.mapv(|mean| mean.max(0.5)), |means, exposure| means / exposure).ln();
+        let [own, across] = [1, 0].map(|axis| means.sum_axis(Axis(axis)).to_vec());
+        let guide = Guide::per_line(Survey { log_likelihood: f64::NAN, own, across, cells: Some(means) });
+        Self { cells: Cells::new([Layer::of_table(counts, exposure)].into()), linear, guide, turns: Vec::new() }
     }
 
-    fn guide(&self, model: &RowModel, linear: &Array2<f64>) -> Guide {
-        let mut cells = Array2::zeros(linear.dim());
-        for_each_line(
-            &self.layers,
-            0,
-            linear,
-            #[inline(always)]
-            |row, line| line.add_to(cells.line_mut(row), |cell| cell.information(model.noise[0])),
-        );
-        let [own, across] = [1, 0].map(|axis| cells.sum_axis(Axis(axis)).to_vec());
-        Guide::new(own, across, Some(cells))
-    }
-
-    fn regression<'a>(&'a self, model: &RowModel, guide: &'a Guide) -> Regression<'a> {
-        Regression::new(&self.layers, model.design.clone(), model.offset.clone(), model.noise[0], guide)
-    }
-
-    /// The linear predictors at the rows' mode, from a start at the logarithms of their counts.
-    fn mode(&self, model: &RowModel) -> (Array2<f64>, Guide) {
-        let (rows, layer) = (self.angles.len(), &self.layers[0]);
-        let mut linear = Array2::from_shape_fn(layer.sums.dim(), |(row, column)| {
-            let [sums, _, log_exposure] = layer.line(row);
-            (sums[column] + 0.5).ln() - log_exposure[column]
-        });
-        let (mut guide, mut unknowns) = (self.guide(model, &linear), None);
-        for _ in 0..CLIMBS {
-            let regression = self.regression(model, &guide);
-            let metric = regression.metric(0..rows);
-            let start = unknowns.take().unwrap_or_else(|| regression.imitate(&metric, linear));
-            let mut point = regression.evaluate(&metric, 0, start, true);
-            regression.climb(&metric, &mut point, 3);
-            linear = model.linear(unknowns.insert(point.unknowns));
-            guide = self.guide(model, &linear);
-        }
-        (linear, guide)
+    /// Starts from the unknowns that come closest to the latest linear predictors, and lets `update` move them.
+    fn update(
+        &mut self,
+        model: &RowModel,
+        update: impl FnOnce(&mut Regression<'_>, &mut Point, &mut [f64]),
+    ) -> Array2<f64> {
+        let (preconditioner, mut pass) =
+            (self.guide.preconditioner(&model.design), self.cells.pass(&model.design, &model.offset));
+        let metric = &preconditioner.metric(0..self.linear.nrows());
+        let mut regression = Regression { pass: &mut *pass, metric, first: 0, dispersion: model.noise[0] };
+        let mut point = regression.evaluate(self.guide.imitate(
+            metric,
+            &model.design,
+            &self.linear - &ArrayView1::from(&model.offset),
+        ));
+        update(&mut regression, &mut point, &mut self.turns);
+        self.linear = model.linear(&point.unknowns);
+        point.unknowns
     }
 
     /// The rows' unknowns under this draw, as unknowns x rows.
     pub(crate) fn draw(&mut self, model: &RowModel, rng: &mut ChainRng) -> Array2<f64> {
-        let rows = self.angles.len();
+        let (rows, first) = (self.linear.nrows(), self.turns.is_empty());
         if model.design.is_empty() {
             return Array2::zeros((0, rows));
         }
-        let first = self.last.is_none();
-        let (linear, guide) = self.last.take().unwrap_or_else(|| self.mode(model));
-        let mut angles = self.angles.clone();
-        let regression = self.regression(model, &guide);
-        let metric = regression.metric(0..rows);
-        let mut point = regression.evaluate(&metric, 0, regression.imitate(&metric, linear), true);
-        for _ in 0..if first { FIRST_TRAJECTORIES } else { TRAJECTORIES } {
-            regression.sample(&metric, &mut point, &mut angles, true, metropolis_rule, rng);
+        for _ in 0..if first { CLIMBS } else { 0 } {
+            let unknowns = self.update(model, |regression, point, _| regression.climb(point, 3));
+            self.guide = Guide::per_line(self.cells.pass(&model.design, &model.offset).survey(
+                unknowns.view(),
+                model.noise[0],
+                true,
+            ));
         }
-        (self.angles, self.last) = (angles, Some((model.linear(&point.unknowns), guide)));
-        point.unknowns
+        self.turns.resize(rows, WIDEST_TURN);
+        self.update(model, |regression, point, turns| {
+            for _ in 0..if first { FIRST_TRAJECTORIES } else { TRAJECTORIES } {
+                regression.sample(point, turns, true, metropolis_rule, rng);
+            }
+        })
     }
 }

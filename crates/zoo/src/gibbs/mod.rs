@@ -1,24 +1,32 @@
 //! The Gibbs kernel that serves every model: a model supplies its [`Likelihood`], and the rest is shared.
 
+mod drift;
 mod factors;
+mod plane;
 mod prior;
 mod sheet;
+mod surface;
 mod weak;
 mod weights;
 
-use ndarray::Array2;
 use stickbreak_samplers::{ChainRng, Phase};
 
 pub(crate) use factors::{Factors, Side, Sides, reduce};
+pub(crate) use plane::Plane;
 pub(crate) use prior::{WeightPrior, Weighting, log_length};
-pub(crate) use weak::Expansion;
+pub(crate) use surface::{Entry, Surface};
 
 use crate::engine::{Record, Role, Snapshot};
+use crate::numeric::metropolis;
 
 /// How data depend on the signal. Each chain owns one, with its noise parameters and its tuning.
 pub(crate) trait Likelihood: Clone + Send {
-    /// Updates the columns' vectors and the noise, given the rows' vectors.
-    fn update_columns(&mut self, factors: &mut Factors, phase: Phase, rng: &mut ChainRng);
+    /// Whether a [`Surface`] is the log likelihood itself, and not only an expansion of it.
+    const IS_QUADRATIC: bool;
+
+    /// Updates the columns' vectors and the noise, given the rows' vectors. Returns what
+    /// [`log_likelihood`](Self::log_likelihood) would, if that came for free.
+    fn update_columns(&mut self, factors: &mut Factors, phase: Phase, rng: &mut ChainRng) -> Option<f64>;
 
     /// Updates the rows' vectors, and returns a log likelihood by which to watch the warm-up.
     fn update_rows(&mut self, factors: &mut Factors, phase: Phase, rng: &mut ChainRng) -> f64;
@@ -26,8 +34,16 @@ pub(crate) trait Likelihood: Clone + Send {
     /// The log likelihood of these factors, up to terms that do not depend on them.
     fn log_likelihood(&self, factors: &Factors) -> f64;
 
-    /// The derivatives of that for each line of `side`, along each of `directions`.
-    fn expand(&self, factors: &Factors, side: Side, directions: &Array2<f64>) -> Expansion;
+    /// Its derivatives by the signal of each cell.
+    fn surface(&self, factors: &Factors) -> Surface;
+
+    /// The number of cells that a sweep visits.
+    fn cells(&self) -> usize;
+
+    /// How often a sweep repeats the moves that never touch the data: more, where they are cheap beside the rest.
+    fn rounds(&self) -> usize {
+        1
+    }
 
     /// Roughly the sum over cells of their Fisher information. It must not depend on the factors.
     fn information(&self) -> f64;
@@ -37,6 +53,30 @@ pub(crate) trait Likelihood: Clone + Send {
 
     /// What the canonical form and predictions need.
     fn snapshot(&self, factors: &Factors) -> Snapshot;
+}
+
+/// The true likelihood, as the judge of moves that were made on a [`Surface`].
+struct Judge<'a, L> {
+    likelihood: &'a L,
+    /// The log likelihood of the chain's factors, once it is known.
+    current: Option<f64>,
+}
+
+impl<L: Likelihood> Judge<'_, L> {
+    /// Roughly the log weight under which a component cannot be told from noise.
+    fn detection_limit(&self, factors: &Factors) -> f64 {
+        let size = factors.lines[Side::Rows] as f64 * factors.lines[Side::Columns] as f64;
+        0.5 * (size.sqrt() / self.likelihood.information()).ln()
+    }
+
+    /// The Metropolis test of a move whose gain in log likelihood was `expected` on the surface.
+    fn decide(&mut self, factors: &mut Factors, proposal: Factors, expected: f64, rng: &mut ChainRng) {
+        let current = *self.current.get_or_insert_with(|| self.likelihood.log_likelihood(factors));
+        let proposed = self.likelihood.log_likelihood(&proposal);
+        if metropolis(proposed - current - expected, rng) {
+            (*factors, self.current) = (proposal, Some(proposed));
+        }
+    }
 }
 
 /// Everything that a chain knows.
@@ -51,10 +91,15 @@ impl<L: Likelihood> State<L> {
     /// One sweep over all unknowns. Returns what [`Likelihood::update_rows`] does.
     pub(crate) fn sweep(&mut self, phase: Phase, rng: &mut ChainRng) -> f64 {
         let Self { factors, prior, likelihood } = self;
-        likelihood.update_columns(factors, phase, rng);
-        sheet::update(factors, rng);
-        weights::update(factors, prior, rng);
-        weak::update(factors, prior, likelihood, rng);
+        let current = likelihood.update_columns(factors, phase, rng);
+        for _ in 0..likelihood.rounds() {
+            sheet::update(factors, rng);
+            weights::update(factors, prior, rng);
+        }
+        let judge = &mut Judge { likelihood, current };
+        weak::update(factors, prior, judge, rng);
+        // Last, since it does not keep the rows that are not stored, and the next step draws those afresh.
+        drift::update(factors, prior, judge, rng);
         likelihood.update_rows(factors, phase, rng)
     }
 

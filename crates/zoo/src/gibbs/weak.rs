@@ -4,61 +4,17 @@
 //! integrated out of a quadratic expansion of the likelihood, the weights explore what remains, the vectors follow
 //! them, and one Metropolis test against the true likelihood makes the whole exact.
 
-use ndarray::{Array2, Axis};
 use rand::RngExt;
-use stickbreak_autodiff::kernels::{inline, vectorized};
 use stickbreak_samplers::ChainRng;
 
-use super::{Factors, Likelihood, Side, WeightPrior, Weighting};
+use super::surface::Expansion;
+use super::{Factors, Judge, Likelihood, Side, WeightPrior, Weighting};
 use crate::linalg::Rows;
-use crate::numeric::{metropolis, normal, tune};
+use crate::numeric::{metropolis, normal};
 
 const PROPOSALS_EACH: usize = 6;
-
-/// The first and the negated second derivative of the log likelihood along some vectors of the other side, as
-/// vectors x stored lines.
-pub(crate) struct Expansion {
-    pub(crate) gradient: Array2<f64>,
-    pub(crate) curvature: Array2<f64>,
-}
-
-impl Expansion {
-    /// The log likelihood of a weight, with the component's vector on this side integrated out.
-    fn marginal(&self, index: usize, log_weight: f64, lines: usize) -> f64 {
-        let (gradient, curvature) = (self.gradient.line(index), self.curvature.line(index));
-        let variance = (2.0 * log_weight).exp();
-        let mut terms = vec![0.0; gradient.len()];
-        let stored = vectorized(
-            #[inline(always)]
-            || {
-                for ((term, gradient), curvature) in terms.iter_mut().zip(gradient).zip(curvature) {
-                    let precision = variance.mul_add(*curvature, 1.0);
-                    *term = variance * gradient * gradient / precision - inline::ln(precision);
-                }
-                inline::sum(&terms)
-            },
-        );
-        // Lines that are not stored are complete, like the first, and have no gradient.
-        0.5 * (stored - (lines - gradient.len()) as f64 * (variance * curvature[0]).ln_1p())
-    }
-
-    /// Carries a vector from one weight to another, keeping its place within its Gaussian conditional. Returns the
-    /// change in the expanded log likelihood.
-    fn carry(&self, index: usize, vector: &mut [f64], log_weights: [f64; 2]) -> f64 {
-        let [old, new] = log_weights.map(f64::exp);
-        let mut change = 0.0;
-        for ((value, &gradient), &curvature) in
-            vector.iter_mut().zip(self.gradient.line(index)).zip(self.curvature.line(index))
-        {
-            let expanded = |signal: f64| signal * (gradient - 0.5 * signal * curvature);
-            let [before, after] = [old, new].map(|weight| 1.0 + weight * weight * curvature);
-            let moved = new * gradient / after + (*value - old * gradient / before) * (before / after).sqrt();
-            change += expanded(new * moved) - expanded(old * *value);
-            *value = moved;
-        }
-        change
-    }
-}
+/// How far above the detection limit, in log weight, a component typically still counts as weak.
+const HEADROOM: f64 = 0.2;
 
 /// A strong piece that keeps the length of a fixed stick at 1, while its vector keeps its signal.
 struct Absorber {
@@ -75,7 +31,7 @@ struct Surrogate<'a> {
     /// The log weight that separates weak from strong. No proposal crosses it, so the move can be reversed.
     ceiling: f64,
     absorber: Option<Absorber>,
-    expansion: Expansion,
+    expansions: Vec<Expansion>,
 }
 
 impl Surrogate<'_> {
@@ -120,35 +76,41 @@ impl Surrogate<'_> {
     fn explore(&self, factors: &mut Factors, rng: &mut ChainRng) {
         let lines = factors.lines[self.side];
         let marginal =
-            |index: usize, log_weights: &[f64]| self.expansion.marginal(index, log_weights[self.weak[index]], lines);
+            |index: usize, log_weights: &[f64]| self.expansions[index].marginal(log_weights[self.weak[index]], lines);
         let mut marginals: Vec<f64> = (0..self.weak.len()).map(|index| marginal(index, &factors.log_weights)).collect();
         let mut density = self.log_prior(factors) + marginals.iter().sum::<f64>();
+        let (mut before, mut updated) = (factors.log_weights.clone(), marginals.clone());
         for _ in 0..PROPOSALS_EACH * (self.weak.len() + 1) {
-            let (before, concentration) = (factors.log_weights.clone(), factors.concentration);
+            let concentration = factors.concentration;
+            before.copy_from_slice(&factors.log_weights);
             let log_jacobian = self.propose(factors, rng);
             if self.settle(factors, &before) {
-                let update =
-                    |(index, &component): (usize, &usize)| match factors.log_weights[component] == before[component] {
-                        true => marginals[index],
-                        false => marginal(index, &factors.log_weights),
-                    };
-                let updated: Vec<f64> = self.weak.iter().enumerate().map(update).collect();
+                for (index, &component) in self.weak.iter().enumerate() {
+                    let is_moved = factors.log_weights[component] != before[component];
+                    updated[index] = if is_moved { marginal(index, &factors.log_weights) } else { marginals[index] };
+                }
                 let proposed = self.log_prior(factors) + updated.iter().sum::<f64>();
                 if metropolis(proposed - density + log_jacobian, rng) {
-                    (density, marginals) = (proposed, updated);
+                    density = proposed;
+                    marginals.copy_from_slice(&updated);
                     continue;
                 }
             }
-            (factors.log_weights, factors.concentration) = (before, concentration);
+            factors.log_weights.copy_from_slice(&before);
+            factors.concentration = concentration;
         }
     }
 }
 
-pub(super) fn update(factors: &mut Factors, prior: &WeightPrior, likelihood: &impl Likelihood, rng: &mut ChainRng) {
+pub(super) fn update(
+    factors: &mut Factors,
+    prior: &WeightPrior,
+    judge: &mut Judge<'_, impl Likelihood>,
+    rng: &mut ChainRng,
+) {
     // Integrating out the long side frees the weights most; the short side has its turn for the sake of its effects.
     let side = if rng.random_ratio(1, 8) { factors.long_side().other() } else { factors.long_side() };
-    let size = (factors.lines[Side::Rows] * factors.lines[Side::Columns]) as f64;
-    let ceiling = 0.5 * (tune("ceiling", 1.5) * size.sqrt() / likelihood.information()).ln() + 0.3 * normal(rng);
+    let ceiling = judge.detection_limit(factors) + HEADROOM + 0.3 * normal(rng);
     let learned = factors.latent(side).filter(|&component| prior.is_learned(factors, component));
     let (weak, mut strong): (Vec<usize>, Vec<usize>) =
         learned.partition(|&component| factors.log_weights[component] < ceiling);
@@ -165,21 +127,25 @@ pub(super) fn update(factors: &mut Factors, prior: &WeightPrior, likelihood: &im
 
     let mut proposal = factors.clone();
     weak.iter().for_each(|&component| proposal.log_weights[component] = f64::NEG_INFINITY);
-    let directions = factors.vectors[side.other()].select(Axis(0), &weak);
-    let expansion = likelihood.expand(&proposal, side, &directions);
+    let (surface, across) = (judge.likelihood.surface(&proposal), &factors.vectors[side.other()]);
+    let expand = |&component: &usize| surface.expand(side == factors.long_side(), across.line(component), 0.0);
     proposal.log_weights.clone_from(&factors.log_weights);
-    let surrogate = Surrogate { prior, side, weak: &weak, ceiling, absorber, expansion };
+    let surrogate =
+        Surrogate { prior, side, weak: &weak, ceiling, absorber, expansions: weak.iter().map(expand).collect() };
     surrogate.explore(&mut proposal, rng);
 
+    // Each vector keeps its place within its Gaussian conditional.
     let mut expected = 0.0;
-    for (index, &component) in weak.iter().enumerate() {
-        let log_weights = [factors.log_weights[component], proposal.log_weights[component]];
-        expected += surrogate.expansion.carry(index, proposal.vectors[side].line_mut(component), log_weights);
+    for (expansion, &component) in surrogate.expansions.iter().zip(&weak) {
+        let (old, new) = (factors.log_weights[component], proposal.log_weights[component]);
+        let vector = proposal.vectors[side].line_mut(component);
+        expected -= expansion.value(old, vector);
+        expansion.standardise(old, vector);
+        expansion.place(new, vector);
+        expected += expansion.value(new, vector);
     }
     if let Some(Absorber { component, log_weight, .. }) = surrogate.absorber {
         proposal.scale(side.other(), component, (log_weight - proposal.log_weights[component]).exp());
     }
-    if metropolis(likelihood.log_likelihood(&proposal) - likelihood.log_likelihood(factors) - expected, rng) {
-        *factors = proposal;
-    }
+    judge.decide(factors, proposal, expected, rng);
 }

@@ -1,8 +1,9 @@
 //! The precision matrices H of a block of lines, each held as a T with TTᵀ = H⁻¹.
 
 use ndarray::Array2;
+use stickbreak_autodiff::kernels::vectorized;
 
-use super::{Eigen, LaneCholesky, inverse_root, product};
+use super::{Eigen, LaneCholesky, Rows, inverse_root, product};
 use crate::numeric::sum_of_logs;
 
 /// Acts on components x lines matrices. Every H is the identity, from the prior, plus information from the data.
@@ -23,10 +24,16 @@ impl<'a> Metric<'a> {
 
     pub(crate) fn separable(information: &'a Eigen, multiples: &[f64]) -> Self {
         let mut scales = Array2::zeros((information.values.len(), multiples.len()));
-        for (row, value) in information.values.iter().enumerate() {
-            let scales = super::Rows::line_mut(&mut scales, row).iter_mut();
-            scales.zip(multiples).for_each(|(scale, multiple)| *scale = 1.0 / (1.0 + value * multiple).sqrt());
-        }
+        vectorized(
+            #[inline(always)]
+            || {
+                for (row, value) in information.values.iter().enumerate() {
+                    for (scale, multiple) in scales.line_mut(row).iter_mut().zip(multiples) {
+                        *scale = value.mul_add(*multiple, 1.0).sqrt().recip();
+                    }
+                }
+            },
+        );
         Self::Separable { basis: &information.vectors, scales }
     }
 

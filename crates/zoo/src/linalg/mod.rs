@@ -2,6 +2,7 @@
 
 mod lanes;
 mod metric;
+mod real;
 
 use faer::diag::DiagMut;
 use faer::dyn_stack::{MemBuffer, MemStack};
@@ -15,34 +16,35 @@ use stickbreak_autodiff::kernels::{inline, vectorized};
 
 pub(crate) use lanes::{LaneCholesky, LineMajor, Square};
 pub(crate) use metric::Metric;
+pub(crate) use real::Real;
 
 /// Row access to the row-major arrays that this crate allocates.
-pub(crate) trait Rows {
-    fn line(&self, index: usize) -> &[f64];
-    fn line_mut(&mut self, index: usize) -> &mut [f64];
-    fn flat(&self) -> &[f64];
-    fn flat_mut(&mut self) -> &mut [f64];
+pub(crate) trait Rows<T> {
+    fn line(&self, index: usize) -> &[T];
+    fn line_mut(&mut self, index: usize) -> &mut [T];
+    fn flat(&self) -> &[T];
+    fn flat_mut(&mut self) -> &mut [T];
 }
 
-impl Rows for Array2<f64> {
+impl<T> Rows<T> for Array2<T> {
     #[inline(always)]
-    fn line(&self, index: usize) -> &[f64] {
+    fn line(&self, index: usize) -> &[T] {
         &self.flat()[index * self.ncols()..][..self.ncols()]
     }
 
     #[inline(always)]
-    fn line_mut(&mut self, index: usize) -> &mut [f64] {
+    fn line_mut(&mut self, index: usize) -> &mut [T] {
         let width = self.ncols();
         &mut self.flat_mut()[index * width..][..width]
     }
 
     #[inline(always)]
-    fn flat(&self) -> &[f64] {
+    fn flat(&self) -> &[T] {
         self.as_slice().expect("working arrays are row-major")
     }
 
     #[inline(always)]
-    fn flat_mut(&mut self) -> &mut [f64] {
+    fn flat_mut(&mut self) -> &mut [T] {
         self.as_slice_mut().expect("working arrays are row-major")
     }
 }
@@ -54,7 +56,7 @@ pub(crate) fn row_major(matrix: ArrayView2<'_, f64>) -> Array2<f64> {
     copy
 }
 
-fn with_view<R>(matrix: ArrayView2<'_, f64>, body: impl FnOnce(MatRef<'_, f64>) -> R) -> R {
+fn with_view<T: Real, R>(matrix: ArrayView2<'_, T>, body: impl FnOnce(MatRef<'_, T>) -> R) -> R {
     let (rows, columns) = matrix.dim();
     if let Some(values) = matrix.reversed_axes().to_slice().filter(|_| !matrix.is_standard_layout()) {
         return body(MatRef::from_column_major_slice(values, rows, columns));
@@ -68,19 +70,28 @@ fn view_mut(matrix: &mut Array2<f64>) -> MatMut<'_, f64> {
     MatMut::from_row_major_slice_mut(matrix.flat_mut(), rows, columns)
 }
 
-/// Adds `factor` times the product of two matrices to `sum`.
-pub(crate) fn add_product(sum: &mut Array2<f64>, factor: f64, left: ArrayView2<'_, f64>, right: ArrayView2<'_, f64>) {
-    if sum.is_empty() || left.is_empty() {
-        return;
-    }
-    with_view(left, |left| {
-        with_view(right, |right| faer::linalg::matmul::matmul(view_mut(sum), Accum::Add, left, right, factor, Par::Seq))
-    });
+fn multiply<T: Real>(target: &mut [T], how: Accum, factor: T, left: ArrayView2<'_, T>, right: ArrayView2<'_, T>) {
+    let target = MatMut::from_row_major_slice_mut(target, left.nrows(), right.ncols());
+    with_view(left, |left| with_view(right, |right| T::multiply(target, how, [left, right], factor)));
 }
 
-pub(crate) fn product(left: ArrayView2<'_, f64>, right: ArrayView2<'_, f64>) -> Array2<f64> {
+/// Adds `factor` times the product of two matrices to `sum`.
+pub(crate) fn add_product(sum: &mut Array2<f64>, factor: f64, left: ArrayView2<'_, f64>, right: ArrayView2<'_, f64>) {
+    if !sum.is_empty() && !left.is_empty() {
+        multiply(sum.flat_mut(), Accum::Add, factor, left, right);
+    }
+}
+
+/// Writes the product of two matrices that are not empty, row by row.
+pub(crate) fn product_into<T: Real>(target: &mut [T], left: ArrayView2<'_, T>, right: ArrayView2<'_, T>) {
+    multiply(target, Accum::Replace, T::one(), left, right);
+}
+
+pub(crate) fn product<T: Real>(left: ArrayView2<'_, T>, right: ArrayView2<'_, T>) -> Array2<T> {
     let mut result = Array2::zeros((left.nrows(), right.ncols()));
-    add_product(&mut result, 1.0, left, right);
+    if !result.is_empty() && !left.is_empty() {
+        product_into(result.flat_mut(), left, right);
+    }
     result
 }
 
@@ -118,6 +129,18 @@ pub(crate) fn scale_columns(mut matrix: Array2<f64>, factors: &[f64]) -> Array2<
         },
     );
     matrix
+}
+
+/// Adds each column of `matrix`, times its factor, to that of `sum`.
+pub(crate) fn add_scaled_columns(sum: &mut Array2<f64>, matrix: &Array2<f64>, factors: &[f64]) {
+    vectorized(
+        #[inline(always)]
+        || {
+            for row in 0..matrix.nrows() {
+                inline::add_product(matrix.line(row), factors, sum.line_mut(row));
+            }
+        },
+    );
 }
 
 /// Multiplies each row by its factor.

@@ -175,6 +175,11 @@ impl Collapsed {
         Self { log_step: 0.2_f64.ln(), age: 0, geometry: None }
     }
 
+    /// Whether noise and loadings trade off so freely that only this move gets anywhere.
+    pub(super) fn is_on_ridge(&self) -> bool {
+        self.geometry.as_ref().is_some_and(|geometry| geometry.ridge > tune("onridge", 1.5))
+    }
+
     /// One trajectory. It leaves the rows' unknowns stale, to be drawn afresh.
     pub(super) fn update(
         &mut self,
@@ -202,7 +207,7 @@ impl Collapsed {
             noise: noise.variances.iter().map(|variance| variance.ln()).chain(pooled).collect(),
         };
         let step = self.log_step.exp();
-        let steps = (tune("time", 2.0) * geometry.ridge * rng.random_range(0.5..1.5) / step)
+        let steps = (tune("time", 3.0) * geometry.ridge * rng.random_range(0.5..1.5) / step)
             .clamp(1.0, MOST_STEPS)
             .round() as usize;
         let log_ratio = target.travel(geometry, &mut point, step * rng.random_range(0.7..1.2), steps, rng);

@@ -7,20 +7,19 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView2, Axis, s};
-use stickbreak_autodiff::kernels::{dot, vectorized};
+use stickbreak_autodiff::kernels::dot;
 use stickbreak_samplers::{ChainRng, Phase};
 
 use super::collapsed::Collapsed;
 use super::complete::Complete;
 use super::noise::Noise;
 use super::refill::Refill;
+use super::residuals::{Partial, Residuals};
 use super::rows::{RowPosterior, add_information, relaxed_step};
 use super::table::Table;
 use crate::engine::{Record, Snapshot};
-use crate::gibbs::{Expansion, Factors, Likelihood, Side};
-use crate::linalg::{
-    LaneCholesky, LineMajor, Metric, Rows, add_product, column_squares, eigen, gram, product, row_major, scale_columns,
-};
+use crate::gibbs::{Factors, Likelihood, Side, Surface};
+use crate::linalg::{LaneCholesky, LineMajor, Metric, Rows, eigen, gram, row_major, scale_columns};
 use crate::numeric::{chi_squared, normal, tune};
 
 /// Lines whose precision matrices are held at one time.
@@ -40,13 +39,6 @@ pub(crate) struct Gaussian {
     refill: Option<(Arc<Refill>, Complete)>,
     collapsed: Collapsed,
     sweeps: usize,
-}
-
-/// The data less the signal.
-struct Residuals {
-    dense: Array2<f64>,
-    /// Laid out like the table's partial rows.
-    sparse: Vec<f64>,
 }
 
 impl Gaussian {
@@ -79,81 +71,18 @@ impl Gaussian {
         vectors.split_at(Axis(1), vectors.ncols() - self.partial_rows())
     }
 
-    /// Calls `visit` with the row, the column and the entry of `values` of each cell of the rows with gaps.
-    #[inline(always)]
-    fn for_each_cell(&self, values: &[f64], mut visit: impl FnMut(usize, usize, f64)) {
-        vectorized(
-            #[inline(always)]
-            || {
-                for row in 0..self.partial_rows() {
-                    for (column, value) in self.table.partial.row_of(values, row) {
-                        visit(row, column, value);
-                    }
-                }
-            },
-        );
-    }
-
-    fn residuals(&self, factors: &Factors) -> Residuals {
-        let (values, columns) = (&self.complete().values, factors.weighted(Side::Columns, 0..factors.len()));
-        let (dense_rows, sparse_rows) = self.split(factors.vectors[Side::Rows].view());
-        let mut dense = Array2::zeros((dense_rows.ncols(), values.ncols()));
-        dense.flat_mut()[..values.len()].copy_from_slice(values.flat());
-        add_product(&mut dense, -1.0, dense_rows.t(), columns.view());
-        let mut sparse = Vec::new();
-        if self.partial_rows() > 0 {
-            let (rows, columns) = (LineMajor::new(sparse_rows), LineMajor::new(columns.view()));
-            sparse.reserve(self.table.partial.len_of_cells());
-            self.for_each_cell(
-                &self.table.partial.values,
-                #[inline(always)]
-                |row, column, value| sparse.push(value - rows.dot(row, &columns, column)),
-            );
-        }
-        Residuals { dense, sparse }
-    }
-
-    /// Each column's sum of squared residuals.
-    fn squares(&self, residuals: &Residuals) -> Vec<f64> {
-        let mut squares = column_squares(&residuals.dense);
-        self.for_each_cell(&residuals.sparse, |_, column, residual| squares[column] += residual * residual);
-        squares
-    }
-
-    /// For each line of `side`, the sums over its cells of `dense` and `sparse` times each of `vectors`, which run
-    /// along the other side. Without `dense` and `sparse`, the cells count as ones.
-    fn contract(
-        &self,
-        side: Side,
-        vectors: ArrayView2<'_, f64>,
-        cells: Option<&Residuals>,
-        stored_rows: usize,
-    ) -> Array2<f64> {
-        let dense_rows = stored_rows - self.partial_rows();
-        let (dense, sparse) = if side == Side::Columns { self.split(vectors) } else { (vectors, vectors) };
-        let lines = if side == Side::Columns { self.table.columns() } else { dense_rows };
-        let sums = match cells {
-            Some(cells) => product(dense, if side == Side::Columns { cells.dense.view() } else { cells.dense.t() }),
-            None => Array2::zeros((vectors.nrows(), lines)) + dense.sum_axis(Axis(1)).insert_axis(Axis(1)),
+    fn residuals(&self, factors: &Factors) -> Residuals<'_> {
+        let partial = match &self.table.dense_partial {
+            _ if self.partial_rows() == 0 => Partial::None,
+            Some(values) => Partial::Dense(values),
+            None => Partial::Sparse(&self.table.partial),
         };
-        if self.partial_rows() == 0 {
-            return sums;
-        }
-        let lines = if side == Side::Columns { lines } else { self.partial_rows() };
-        let (sparse, mut extra) = (LineMajor::new(sparse), LineMajor::zeros(vectors.nrows(), lines));
-        self.for_each_cell(
-            cells.map_or(&self.table.partial.values, |cells| &cells.sparse),
-            #[inline(always)]
-            |row, column, value| {
-                let (line, across) = if side == Side::Columns { (column, row) } else { (row, column) };
-                extra.add(line, if cells.is_some() { value } else { 1.0 }, &sparse, across);
-            },
-        );
-        let extra = extra.to_array(lines);
-        match side {
-            Side::Columns => sums + extra,
-            Side::Rows => row_major(ndarray::concatenate![Axis(1), sums, extra].view()),
-        }
+        Residuals::new(&self.complete().values, partial, factors)
+    }
+
+    /// Whether the scores can be integrated out of a Hamiltonian move.
+    fn can_collapse(&self) -> bool {
+        self.complete().is_reduced() && self.partial_rows() == 0
     }
 
     /// Draws the loadings and the means, over-relaxed by `relaxation`, after the noise if `with_noise`.
@@ -164,14 +93,13 @@ impl Gaussian {
         relaxation: f64,
         rng: &mut ChainRng,
     ) {
-        let residuals = self.residuals(factors);
+        let (residuals, design, latent) =
+            (self.residuals(factors), factors.design(Side::Columns), factors.latent(Side::Columns));
+        let (squares, pull) = (residuals.squares(), residuals.pull(design.view()));
         if with_noise {
-            let counts = self.counts();
-            self.noise.update(&self.squares(&residuals), &counts, rng);
+            self.noise.update(&squares, &self.counts(), rng);
         }
-        let (design, latent, precisions) =
-            (factors.design(Side::Columns), factors.latent(Side::Columns), self.noise.precisions());
-        let pull = self.contract(Side::Columns, design.view(), Some(&residuals), design.ncols());
+        let precisions = self.noise.precisions();
         let gradient = scale_columns(pull, &precisions) - factors.part(Side::Columns, latent.clone());
         let mut step = |metric: Metric<'_>, columns: Range<usize>| {
             let mut steps = metric.whiten(row_major(gradient.slice(s![.., columns.clone()])));
@@ -254,17 +182,19 @@ fn bartlett(size: usize, length: usize, rng: &mut ChainRng) -> Array2<f64> {
 }
 
 impl Likelihood for Gaussian {
-    fn update_columns(&mut self, factors: &mut Factors, _: Phase, rng: &mut ChainRng) {
+    const IS_QUADRATIC: bool = true;
+
+    fn update_columns(&mut self, factors: &mut Factors, _: Phase, rng: &mut ChainRng) -> Option<f64> {
         self.draw_columns(factors, true, tune("relax", 0.5), rng);
+        None
     }
 
     fn update_rows(&mut self, factors: &mut Factors, phase: Phase, rng: &mut ChainRng) -> f64 {
         self.sweeps += 1;
-        let complete = self.refill.as_ref().map_or(&self.table.complete, |(_, filled)| filled);
-        let collapse = complete.is_reduced()
-            && self.partial_rows() == 0
-            && self.sweeps.is_multiple_of(tune("every", 4.0) as usize);
+        let collapse = self.can_collapse()
+            && (self.collapsed.is_on_ridge() || self.sweeps.is_multiple_of(tune("every", 4.0) as usize));
         if collapse {
+            let complete = self.refill.as_ref().map_or(&self.table.complete, |(_, filled)| filled);
             self.collapsed.update(complete, factors, &mut self.noise, phase, rng);
         }
         self.draw_rows(factors, if collapse { 0.0 } else { tune("relax", 0.5) }, rng);
@@ -272,17 +202,20 @@ impl Likelihood for Gaussian {
     }
 
     fn log_likelihood(&self, factors: &Factors) -> f64 {
-        -0.5 * dot(&self.squares(&self.residuals(factors)), &self.noise.precisions())
+        -0.5 * dot(&self.residuals(factors).squares(), &self.noise.precisions())
     }
 
-    fn expand(&self, factors: &Factors, side: Side, directions: &Array2<f64>) -> Expansion {
-        let (precisions, stored) = (self.noise.precisions(), factors.vectors[Side::Rows].ncols());
-        let sum = |vectors: Array2<f64>, cells| match side {
-            Side::Rows => self.contract(side, scale_columns(vectors, &precisions).view(), cells, stored),
-            Side::Columns => scale_columns(self.contract(side, vectors.view(), cells, stored), &precisions),
-        };
-        let residuals = self.residuals(factors);
-        Expansion { gradient: sum(directions.clone(), Some(&residuals)), curvature: sum(directions * directions, None) }
+    fn surface(&self, factors: &Factors) -> Surface {
+        self.residuals(factors).into_surface(self.noise.precisions(), factors.long_side())
+    }
+
+    fn cells(&self) -> usize {
+        self.complete().values.len() + if self.refill.is_some() { 0 } else { self.table.partial.len_of_cells() }
+    }
+
+    fn rounds(&self) -> usize {
+        // A long trajectory frees all but the weights, which then set the pace.
+        if self.collapsed.is_on_ridge() { tune("rounds", 8.0) as usize } else { 1 }
     }
 
     fn information(&self) -> f64 {

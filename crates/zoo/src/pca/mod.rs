@@ -18,6 +18,7 @@ mod prior;
 mod quantities;
 mod refill;
 mod repeats;
+mod residuals;
 mod rows;
 mod sparse;
 mod table;

@@ -7,11 +7,11 @@ use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 use stickbreak_autodiff::kernels::vectorized;
 use stickbreak_samplers::ChainRng;
 
-use super::sparse::{Shorter, SparseRows};
+use super::sparse::{Shorter, SparseRows, is_dense};
 use crate::linalg::{
     LaneCholesky, LineMajor, Metric, Rows, Square, add_product, gram, product, scale_columns, squared_norm,
 };
-use crate::numeric::{LN_2PI, normal, normals};
+use crate::numeric::{LN_2PI, normals};
 
 /// Adds `factor` times the information in one line's cells. `all` is that of every cell that the line could have.
 #[inline(always)]
@@ -76,28 +76,40 @@ impl RowPosterior {
 
     pub(crate) fn given_partial(&self, rows: &SparseRows, cells: &Shorter, range: Range<usize>) -> Conditional {
         let (size, design) = (self.design.nrows(), self.by_column.get_or_init(|| LineMajor::new(self.design.view())));
-        let (mut projections, log_constants) = (LineMajor::zeros(size, range.len()), self.log_constants());
-        let log_noise = vectorized(
-            #[inline(always)]
-            || {
-                let mut log_noise = 0.0;
-                for (line, row) in range.clone().enumerate() {
-                    for (column, value) in rows.row(row) {
-                        let standard = (value - self.offset[column]) * self.inverse_sds[column];
-                        projections.add(line, standard, design, column);
-                        log_noise += log_constants[column] - 0.5 * standard * standard;
+        let (log_constants, mut log_noise) = (self.log_constants(), 0.0);
+        let mut standardise = |column: usize, value: f64| {
+            let standard = (value - self.offset[column]) * self.inverse_sds[column];
+            log_noise += log_constants[column] - 0.5 * standard * standard;
+            standard
+        };
+        let projections = if is_dense(rows.len_of_cells(), rows.len() * rows.width) {
+            let mut standard = Array2::zeros((range.len(), rows.width));
+            for (line, row) in range.clone().enumerate() {
+                let line = standard.line_mut(line);
+                rows.row(row).for_each(|(column, value)| line[column] = standardise(column, value));
+            }
+            product(self.design.view(), standard.t())
+        } else {
+            let mut sums = LineMajor::zeros(size, range.len());
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (line, row) in range.clone().enumerate() {
+                        for (column, value) in rows.row(row) {
+                            sums.add(line, standardise(column, value), design, column);
+                        }
                     }
-                }
-                log_noise
-            },
-        );
+                },
+            );
+            sums.to_array(range.len())
+        };
         let metric = Metric::PerLine(LaneCholesky::new(
             size,
             range.len(),
             #[inline(always)]
             |line, square| add_information(square, 1.0, range.start + line, cells, design, &self.information),
         ));
-        let whitened = metric.whiten(projections.to_array(range.len()));
+        let whitened = metric.whiten(projections);
         Conditional::new(metric, whitened, range.len(), log_noise)
     }
 
@@ -152,5 +164,6 @@ impl Conditional {
 /// Turns whitened steps to the mean into over-relaxed random ones.
 pub(super) fn relaxed_step(steps: &mut Array2<f64>, relaxation: f64, rng: &mut ChainRng) {
     let spread = (1.0 - relaxation * relaxation).sqrt();
-    steps.flat_mut().iter_mut().for_each(|step| *step = (1.0 + relaxation) * *step + spread * normal(rng));
+    let noise = normals(steps.dim(), rng);
+    steps.zip_mut_with(&noise, |step, noise| *step = (1.0 + relaxation) * *step + spread * noise);
 }

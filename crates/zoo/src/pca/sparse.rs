@@ -2,6 +2,11 @@
 
 use ndarray::Array2;
 
+/// Whether a matrix product over all of a table's cells is quicker than a loop over those that are present.
+pub(super) fn is_dense(present: usize, cells: usize) -> bool {
+    5 * present >= cells
+}
+
 /// Lists of indices, laid end to end.
 #[derive(Debug, Clone)]
 pub(crate) struct Lists {

@@ -5,7 +5,7 @@ use stickbreak_samplers::chain_rng;
 
 use super::columns::{Column, Columns};
 use super::complete::{Complete, is_tall};
-use super::sparse::{Shorter, SparseRows};
+use super::sparse::{Shorter, SparseRows, is_dense};
 use super::{RealData, dependence, repeats};
 use crate::Error;
 use crate::linalg::{Rows, column_squares, inverse_root, orthonormal, product, row_major, scale_columns, squared_norm};
@@ -29,6 +29,8 @@ pub(crate) struct Table {
     pub(super) map: Columns,
     pub(super) complete: Complete,
     pub(super) partial: SparseRows,
+    /// The same with NaN in the gaps, unless those are so many that matrix products would not pay.
+    pub(super) dense_partial: Option<Array2<f64>>,
     /// The partial rows' cells or gaps, by row and by column.
     pub(super) by_row: Shorter,
     pub(super) by_column: Shorter,
@@ -225,7 +227,10 @@ impl Table {
         let Cells { complete, partial } = cells;
         let (by_row, by_column) =
             (partial.shorter_lists(), partial.columns.transposed(partial.width).shorter(partial.len()));
-        let table = Self { map, complete, partial, by_row, by_column, counts, mean_square };
+        let held = complete.values.len() + partial.len_of_cells();
+        let dense_partial =
+            is_dense(held, complete.values.len() + partial.len() * partial.width).then(|| partial.to_dense(f64::NAN));
+        let table = Self { map, complete, partial, dense_partial, by_row, by_column, counts, mean_square };
         Ok((table, moments.into_iter().map(|(_, mean, _)| mean).collect()))
     }
 

@@ -3,11 +3,12 @@
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 use stickbreak_autodiff::kernels::exp_in_place;
+use stickbreak_model::distributions::random::negative_binomial;
 use stickbreak_samplers::ChainRng;
 
 use super::NewRows;
 use crate::Error;
-use crate::factorization::{RowTracker, check_counts, draw_count};
+use crate::factorization::{RowTracker, check_counts};
 use crate::linalg::{Rows, add_product, row_major};
 use crate::numeric::normal;
 use crate::pca::{Columns, RowPosterior, SparseRows, check_finite};
@@ -167,7 +168,7 @@ impl Family {
     pub(super) fn draw_cell(&self, model: &RowModel, column: usize, expected: f64, rng: &mut ChainRng) -> f64 {
         match self {
             Self::Real(_) => expected + model.noise[column].sqrt() * normal(rng),
-            Self::Counts { .. } => draw_count(expected, model.noise[0], rng),
+            Self::Counts { .. } => negative_binomial(expected, model.noise[0].recip(), rng),
         }
     }
 }

@@ -1,0 +1,64 @@
+//! Updating the dispersion of negative binomial counts.
+
+use rand::RngExt;
+use stickbreak_model::distributions::random::exponential;
+use stickbreak_samplers::ChainRng;
+
+use super::counts::Problem;
+use crate::numeric::normal;
+
+/// The values of the dispersion among which one update chooses.
+const LATTICE: usize = 4;
+
+/// The variance of a count of mean μ is μ + value·μ².
+#[derive(Clone)]
+pub(super) struct Dispersion {
+    pub(super) value: f64,
+    /// The spacing of the lattice, on the scale of the root of the value.
+    spacing: f64,
+}
+
+/// The log posterior density of the root of a dispersion, given the cells' terms at it.
+fn log_density(problem: &Problem, dispersion: f64, terms: f64) -> f64 {
+    terms + problem.log_normaliser(dispersion) - 0.5 * dispersion / problem.priors.dispersion_scale.powi(2)
+}
+
+impl Dispersion {
+    pub(super) fn new(value: f64) -> Self {
+        Self { value, spacing: 0.1 }
+    }
+
+    /// Moves to the best of a few multiples. `totals` gives the cells' terms at each of some dispersions.
+    pub(super) fn climb(&mut self, problem: &Problem, totals: impl FnOnce(&[f64]) -> Vec<f64>) {
+        let candidates = [0.03, 0.25, 0.7, 1.0, 1.4, 4.0].map(|factor| (factor * self.value).max(1e-14));
+        let scored = candidates.into_iter().zip(totals(&candidates));
+        let scored = scored.map(|(value, terms)| (value, log_density(problem, value, terms)));
+        let best = scored.filter(|(_, density)| density.is_finite()).max_by(|a, b| a.1.total_cmp(&b.1));
+        self.value = best.map_or(self.value, |(value, _)| value);
+    }
+
+    /// Draws among points of a lattice through the current value, all of which share one pass over the means. The
+    /// root of the dispersion may go negative, which reflects it off the Poisson limit. Returns the cells' terms.
+    pub(super) fn update(
+        &mut self,
+        problem: &Problem,
+        totals: impl FnOnce(&[f64]) -> Vec<f64>,
+        tuning: bool,
+        rng: &mut ChainRng,
+    ) -> f64 {
+        let (spacing, own) = (self.spacing * (0.4 * normal(rng)).exp(), rng.random_range(0..LATTICE));
+        let candidates: [f64; LATTICE] =
+            std::array::from_fn(|index| (self.value.sqrt() + (index as f64 - own as f64) * spacing).powi(2));
+        let terms = totals(&candidates);
+        // The largest after Gumbel noise is a draw in proportion to the densities.
+        let perturbed: [f64; LATTICE] =
+            std::array::from_fn(|index| log_density(problem, candidates[index], terms[index]) - exponential(rng).ln());
+        let chosen =
+            (0..LATTICE).fold(own, |best, index| if perturbed[index] > perturbed[best] { index } else { best });
+        self.value = candidates[chosen];
+        if tuning {
+            self.spacing = (self.spacing * if chosen == own { 0.8 } else { 1.25 }).min(problem.priors.dispersion_scale);
+        }
+        terms[chosen]
+    }
+}

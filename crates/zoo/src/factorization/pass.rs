@@ -1,0 +1,222 @@
+//! Passes over the cells of counts, a block of lines at a time, in whichever precision the counts allow.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::{Array2, ArrayView2, s};
+use stickbreak_autodiff::kernels::inline;
+
+use super::cells::for_each_run;
+use super::layer::Layer;
+use crate::gibbs::Plane;
+use crate::linalg::{Real, Rows, product, product_into};
+
+/// Single precision is used while its rounding error in the whole log likelihood is surely under this. The error
+/// changes with the last bits of the unknowns, so it favours no region; it only blurs a few Metropolis decisions.
+const MOST_ROUNDING_ERROR: f64 = 0.25;
+
+/// Consecutive runs of lines whose cells fit the cache together, yet make a matrix product worth its set-up.
+pub(super) fn blocks(lines: usize, width: usize) -> impl Iterator<Item = Range<usize>> {
+    const CELLS: usize = 32_768;
+    const FEWEST_LINES: usize = 96;
+    let most = (CELLS / width.max(1)).max(FEWEST_LINES);
+    let size = lines.div_ceil(lines.div_ceil(most).max(1)).max(1);
+    (0..lines).step_by(size).map(move |start| start..lines.min(start + size))
+}
+
+/// The layers of counts, line by line along one side.
+pub(super) enum Cells {
+    Single(Vec<Layer<f32>>),
+    Double(Arc<[Layer]>),
+}
+
+impl Cells {
+    pub(super) fn new(layers: Arc<[Layer]>) -> Self {
+        // A term is the difference of two products of about y·ln y, and 1 + √√y is within a factor of 2 of that ln y.
+        let square = |sum: f64, value: &f64| sum + (value * (1.0 + value.sqrt().sqrt())).powi(2);
+        let size = layers.iter().map(|layer| layer.sums.fold(0.0, square)).sum::<f64>().sqrt();
+        match size * f32::EPSILON.wide() < MOST_ROUNDING_ERROR {
+            true => Self::Single(layers.iter().map(Layer::to_single).collect()),
+            false => Self::Double(layers),
+        }
+    }
+
+    /// For lines whose linear predictors are `offset` plus `design`ᵀ times their unknowns.
+    pub(super) fn pass(&self, design: &Array2<f64>, offset: &[f64]) -> Box<dyn Pass + '_> {
+        match self {
+            Self::Single(layers) => Box::new(Typed::new(layers, design, offset)),
+            Self::Double(layers) => Box::new(Typed::new(layers, design, offset)),
+        }
+    }
+}
+
+/// What one pass learns of the cells' Fisher information.
+pub(super) struct Survey {
+    /// Without the terms that the histogram gives.
+    pub(super) log_likelihood: f64,
+    /// The information summed along each line, and along each line of the other side.
+    pub(super) own: Vec<f64>,
+    pub(super) across: Vec<f64>,
+    /// That of each cell, if it was asked for.
+    pub(super) cells: Option<Array2<f64>>,
+}
+
+/// Unknowns are components x lines. Log likelihoods lack the terms that the histogram gives.
+pub(super) trait Pass {
+    /// The gradient of the log likelihood of the lines from `first` on. Each line's own is added to `densities`.
+    fn gradient(
+        &mut self,
+        first: usize,
+        unknowns: ArrayView2<'_, f64>,
+        dispersion: f64,
+        densities: Option<&mut [f64]>,
+    ) -> Array2<f64>;
+
+    /// The log likelihood of all lines at each of some dispersions.
+    fn totals(&mut self, unknowns: ArrayView2<'_, f64>, dispersions: &[f64]) -> Vec<f64>;
+
+    fn survey(&mut self, unknowns: ArrayView2<'_, f64>, dispersion: f64, keep_cells: bool) -> Survey;
+
+    /// The first and the negated second derivative of each cell's term.
+    fn derivatives(&mut self, unknowns: ArrayView2<'_, f64>, dispersion: f64) -> [Plane; 2];
+}
+
+struct Typed<'a, T> {
+    layers: &'a [Layer<T>],
+    /// The design, and the offset as one more row of it.
+    design: Array2<T>,
+    /// The design alone, as cells x components, which spares the product a transposition of the cells.
+    by_cell: Option<Array2<T>>,
+    linear: Vec<T>,
+    outputs: [Vec<T>; 2],
+}
+
+impl<'a, T: Real> Typed<'a, T> {
+    fn new(layers: &'a [Layer<T>], design: &Array2<f64>, offset: &[f64]) -> Self {
+        let values = design.flat().iter().chain(offset).map(|&value| T::of(value)).collect();
+        let design = Array2::from_shape_vec((design.nrows() + 1, offset.len()), values).expect("one offset per cell");
+        Self { layers, design, by_cell: None, linear: Vec::new(), outputs: [Vec::new(), Vec::new()] }
+    }
+
+    fn width(&self) -> usize {
+        self.design.ncols()
+    }
+
+    /// Works out the linear predictors of some lines, and makes room for this many outputs of their cells.
+    fn predict(&mut self, unknowns: ArrayView2<'_, f64>, outputs: usize) {
+        let mut extended = Array2::ones((self.design.nrows(), unknowns.ncols()));
+        extended.slice_mut(s![..-1, ..]).zip_mut_with(&unknowns, |own, &value| *own = T::of(value));
+        let cells = unknowns.ncols() * self.width();
+        self.outputs[..outputs].iter_mut().chain([&mut self.linear]).for_each(|values| values.resize(cells, T::zero()));
+        product_into(&mut self.linear, extended.t(), self.design.view());
+    }
+
+    fn output(&self, index: usize) -> ArrayView2<'_, T> {
+        let shape = (self.linear.len() / self.width(), self.width());
+        ArrayView2::from_shape(shape, &self.outputs[index]).expect("one for each cell")
+    }
+}
+
+impl<T: Real> Pass for Typed<'_, T> {
+    fn gradient(
+        &mut self,
+        first: usize,
+        unknowns: ArrayView2<'_, f64>,
+        dispersion: f64,
+        mut densities: Option<&mut [f64]>,
+    ) -> Array2<f64> {
+        self.predict(unknowns, 1);
+        let (width, narrow, scores) = (self.width(), T::of(dispersion), &mut self.outputs[0]);
+        for_each_run(
+            self.layers,
+            first,
+            &self.linear,
+            #[inline(always)]
+            |mut run| {
+                run.sum_into(scores, |cell| cell.score(narrow));
+                if let Some(densities) = &mut densities {
+                    for (density, terms) in
+                        densities[run.lines.clone()].iter_mut().zip(run.terms(dispersion).chunks_exact(width))
+                    {
+                        *density += inline::sum(terms);
+                    }
+                }
+            },
+        );
+        let by_cell = self
+            .by_cell
+            .take()
+            .unwrap_or_else(|| self.design.slice(s![..-1, ..]).t().as_standard_layout().into_owned());
+        let by_line = product(self.output(0), by_cell.view());
+        self.by_cell = Some(by_cell);
+        let mut gradient = Array2::zeros(unknowns.dim());
+        gradient.zip_mut_with(&by_line.t(), |own, value| *own = value.wide());
+        gradient
+    }
+
+    fn totals(&mut self, unknowns: ArrayView2<'_, f64>, dispersions: &[f64]) -> Vec<f64> {
+        let mut totals = vec![0.0; dispersions.len()];
+        for lines in blocks(unknowns.ncols(), self.width()) {
+            self.predict(unknowns.slice(s![.., lines.clone()]), 0);
+            for_each_run(
+                self.layers,
+                lines.start,
+                &self.linear,
+                #[inline(always)]
+                |mut run| {
+                    for (total, &dispersion) in totals.iter_mut().zip(dispersions) {
+                        *total += inline::sum(run.terms(dispersion));
+                    }
+                },
+            );
+        }
+        totals
+    }
+
+    fn survey(&mut self, unknowns: ArrayView2<'_, f64>, dispersion: f64, keep_cells: bool) -> Survey {
+        let (count, width, narrow) = (unknowns.ncols(), self.width(), T::of(dispersion));
+        let cells = keep_cells.then(|| Array2::zeros((count, width)));
+        let mut survey = Survey { log_likelihood: 0.0, own: vec![0.0; count], across: vec![0.0; width], cells };
+        for lines in blocks(count, width) {
+            self.predict(unknowns.slice(s![.., lines.clone()]), 0);
+            for_each_run(
+                self.layers,
+                lines.start,
+                &self.linear,
+                #[inline(always)]
+                |mut run| {
+                    survey.log_likelihood += inline::sum(run.terms(dispersion));
+                    let first = lines.start + run.lines.start;
+                    for (line, values) in (first..).zip(run.map(|cell| cell.information(narrow)).chunks_exact(width)) {
+                        survey.own[line] += inline::sum(values);
+                        inline::axpy(1.0, values, &mut survey.across);
+                        if let Some(cells) = &mut survey.cells {
+                            inline::axpy(1.0, values, cells.line_mut(line));
+                        }
+                    }
+                },
+            );
+        }
+        survey
+    }
+
+    fn derivatives(&mut self, unknowns: ArrayView2<'_, f64>, dispersion: f64) -> [Plane; 2] {
+        let (mut planes, narrow) = ([(); 2].map(|()| Plane::zeros(unknowns.ncols(), self.width())), T::of(dispersion));
+        for lines in blocks(unknowns.ncols(), self.width()) {
+            self.predict(unknowns.slice(s![.., lines.clone()]), 2);
+            let [scores, curvatures] = &mut self.outputs;
+            for_each_run(
+                self.layers,
+                lines.start,
+                &self.linear,
+                #[inline(always)]
+                |run| {
+                    run.sum_into(scores, |cell| cell.score(narrow));
+                    run.sum_into(curvatures, |cell| cell.curvature(narrow));
+                },
+            );
+            planes.iter_mut().enumerate().for_each(|(index, plane)| plane.assign(lines.start, self.output(index)));
+        }
+        planes
+    }
+}

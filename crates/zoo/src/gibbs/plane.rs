@@ -1,0 +1,100 @@
+//! A matrix in single precision, laid out so that its products with vectors of either side stream through it.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16};
+use ndarray::{Array2, ArrayView2, ArrayViewMut1, Axis, azip};
+
+use crate::linalg::{Real, Rows};
+
+const LANES: usize = 16;
+const VECTORS: usize = 4;
+/// The long lines that are summed together in registers.
+const TILE: usize = VECTORS * LANES;
+
+/// Aligned, since a load across two cache lines counts twice.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Strip([[f32; LANES]; VECTORS]);
+
+impl Strip {
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, vector: usize) -> f32x16<S> {
+        f32x16::from_slice(simd, &self.0[vector])
+    }
+}
+
+/// One value for each cell. A *long* line is one of the side that has more of them.
+pub(crate) struct Plane {
+    long: usize,
+    /// Tiles of long lines x short lines, padded with zeros.
+    strips: Array2<Strip>,
+}
+
+impl Plane {
+    pub(crate) fn zeros(short: usize, long: usize) -> Self {
+        Self { long, strips: Array2::default((long.div_ceil(TILE), short)) }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.strips.len() * TILE
+    }
+
+    /// Sets the cells of the short lines from `first` on, which are the rows of `values`.
+    pub(crate) fn assign<T: Real>(&mut self, first: usize, values: ArrayView2<'_, T>) {
+        for (tile, values) in values.axis_chunks_iter(Axis(1), TILE).enumerate() {
+            for (strip, values) in self.strips.line_mut(tile)[first..].iter_mut().zip(values.rows()) {
+                let cells = ArrayViewMut1::from(&mut strip.0.as_flattened_mut()[..values.len()]);
+                azip!((cell in cells, value in values) *cell = value.wide() as f32);
+            }
+        }
+    }
+
+    /// For each long line, or each short one, the sum of its cells times a vector over the other side.
+    pub(super) fn along(&self, long: bool, vector: &[f64]) -> Vec<f64> {
+        dispatch!(Level::new(), simd => if long { self.along_long(simd, vector) } else { self.along_short(simd, vector) })
+    }
+
+    #[inline(always)]
+    fn along_long<S: Simd>(&self, simd: S, vector: &[f64]) -> Vec<f64> {
+        let factors: Vec<f32> = vector.iter().map(|&value| value as f32).collect();
+        let mut totals = vec![0.0; self.strips.nrows() * TILE];
+        for (tile, totals) in totals.as_chunks_mut::<TILE>().0.iter_mut().enumerate() {
+            let mut sums = [f32x16::splat(simd, 0.0); VECTORS];
+            for (strip, &factor) in self.strips.line(tile).iter().zip(&factors) {
+                for (vector, sum) in sums.iter_mut().enumerate() {
+                    *sum = strip.load(simd, vector).mul_add(f32x16::splat(simd, factor), *sum);
+                }
+            }
+            let mut narrow = Strip::default();
+            for (sum, narrow) in sums.into_iter().zip(&mut narrow.0) {
+                sum.store_slice(narrow);
+            }
+            totals.iter_mut().zip(narrow.0.as_flattened()).for_each(|(total, sum)| *total = sum.wide());
+        }
+        totals.truncate(self.long);
+        totals
+    }
+
+    #[inline(always)]
+    fn along_short<S: Simd>(&self, simd: S, vector: &[f64]) -> Vec<f64> {
+        let mut sums = vec![f32x16::splat(simd, 0.0); self.strips.ncols()];
+        // Last tiles first: after the other product they are the ones still in cache.
+        for (tile, values) in vector.chunks(TILE).enumerate().rev() {
+            let mut factors = Strip::default();
+            factors.0.as_flattened_mut().iter_mut().zip(values).for_each(|(factor, &value)| *factor = value as f32);
+            for (strip, sum) in self.strips.line(tile).iter().zip(&mut sums) {
+                for vector in 0..VECTORS {
+                    *sum = strip.load(simd, vector).mul_add(factors.load(simd, vector), *sum);
+                }
+            }
+        }
+        let mut totals = Vec::with_capacity(sums.len());
+        for sum in sums {
+            let (low, high) = sum.split();
+            let (low, high) = (low + high).split();
+            let quarter = low + high;
+            totals.push(((quarter[0] + quarter[2]) + (quarter[1] + quarter[3])).wide());
+        }
+        totals
+    }
+}
