@@ -1,7 +1,11 @@
 //! Project tasks: calibration, reproduction of published figures, comparisons and checks.
 
 mod ci;
+mod interop;
+mod package;
 mod posteriordb;
+mod recovery;
+mod reproduce;
 mod sbc;
 mod workspace;
 
@@ -12,6 +16,10 @@ use clap::Parser;
 enum Task {
     Ci(ci::Arguments),
     Posteriordb(posteriordb::Arguments),
+    Interop(interop::Arguments),
+    Package(package::Arguments),
+    Recovery(recovery::Arguments),
+    Reproduce(reproduce::Arguments),
     Sbc(sbc::Arguments),
 }
 
@@ -19,6 +27,10 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Ci(arguments) => ci::run(&arguments),
         Task::Posteriordb(arguments) => posteriordb::run(&arguments),
+        Task::Interop(arguments) => interop::run(&arguments),
+        Task::Package(arguments) => package::run(&arguments),
+        Task::Recovery(arguments) => recovery::run(&arguments),
+        Task::Reproduce(arguments) => reproduce::run(&arguments),
         Task::Sbc(arguments) => sbc::run(&arguments),
     }
 }

@@ -11,6 +11,7 @@ use serde::Deserialize;
 pub(crate) struct Workspace {
     pub(crate) packages: Vec<Package>,
     pub(crate) resolve: Resolve,
+    pub(crate) target_directory: PathBuf,
     workspace_members: Vec<String>,
 }
 
@@ -18,6 +19,7 @@ pub(crate) struct Workspace {
 pub(crate) struct Package {
     pub(crate) id: String,
     pub(crate) name: String,
+    pub(crate) version: String,
     pub(crate) dependencies: Vec<Declared>,
     manifest_path: PathBuf,
     publish: Option<Vec<String>>,

@@ -43,7 +43,11 @@ const BOUNDARIES: &[Boundary] = &[
     pure("model", &["autodiff", "diagnostics", "distributions", "samplers"]),
     pure("zoo", &["autodiff", "diagnostics", "distributions", "model", "samplers"]),
     pure("report", &["diagnostics", "zoo"]),
-    Boundary { restricted: &["arrow", "parquet"], powers: &[Power::Files], ..pure("io", &["diagnostics", "zoo"]) },
+    Boundary {
+        restricted: &["arrow", "parquet"],
+        powers: &[Power::Environment, Power::Files],
+        ..pure("io", &["diagnostics", "zoo"])
+    },
     Boundary { restricted: &["anyhow"], powers: EVERYTHING, ..pure("cli", LIBRARIES) },
 ];
 

@@ -1,0 +1,10 @@
+//! What default fits answer on the data that users bring, and the laws that their predictions obey.
+
+mod awkward_counts;
+mod awkward_reals;
+mod check;
+mod data;
+mod imputation;
+mod prediction;
+mod refusals;
+mod threads;

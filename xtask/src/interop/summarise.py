@@ -1,0 +1,61 @@
+"""Print one program's summary of each file of draws, one figure to a line.
+
+Usage: summarise.py pandas|polars|arviz FILE...
+
+Each program is imported where it is used, since they may live in different environments.
+"""
+
+import csv
+import sys
+from collections.abc import Iterator
+
+Readings = Iterator[tuple[str, str, float]]
+QUANTILES = {"q05": 0.05, "q50": 0.5, "q95": 0.95}
+
+
+def with_pandas(file: str) -> Readings:
+    import pandas as pd
+
+    draws = pd.read_parquet(file).set_index([".chain", ".iteration"])
+    for name, column in draws.items():
+        yield name, "mean", column.mean()
+        yield name, "sd", column.std()
+        yield from ((name, figure, column.quantile(level)) for figure, level in QUANTILES.items())
+
+
+def with_polars(file: str) -> Readings:
+    import polars as pl
+
+    for column in pl.read_parquet(file).drop(".chain", ".iteration"):
+        yield column.name, "mean", column.mean()
+        yield column.name, "sd", column.std()
+        yield from ((column.name, figure, column.quantile(level, "linear")) for figure, level in QUANTILES.items())
+
+
+def with_arviz(file: str) -> Readings:
+    import arviz as az
+
+    tree = az.from_zarr(file)
+    summaries = [
+        az.summary(tree, ci_prob=0.9, ci_kind="eti", round_to="none"),
+        az.summary(tree, kind="stats_median", round_to="none")[["median"]],
+    ]
+    ours = {"r_hat": "rhat", "eti90_lb": "q05", "median": "q50", "eti90_ub": "q95"}
+    for summary in summaries:
+        for name, row in summary.iterrows():
+            yield from ((name.replace(" ", ""), ours.get(figure, figure), value) for figure, value in row.items())
+    if "sample_stats" in tree:
+        yield from ((name, "mean", values.mean()) for name, values in tree["sample_stats"].data_vars.items())
+
+
+def main() -> None:
+    program, *files = sys.argv[1:]
+    read = {"pandas": with_pandas, "polars": with_polars, "arviz": with_arviz}[program]
+    out = csv.writer(sys.stdout)
+    out.writerow(["file", "quantity", "figure", "value"])
+    for file in files:
+        out.writerows((file, quantity, figure, float(value)) for quantity, figure, value in read(file))
+
+
+if __name__ == "__main__":
+    main()
