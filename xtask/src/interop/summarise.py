@@ -36,8 +36,11 @@ def with_arviz(file: str) -> Readings:
     import arviz as az
 
     tree = az.from_zarr(file)
+    # ArviZ takes the quantiles of its tail ESS from this setting. Ours are at 5% and 95%, as in R's posterior.
+    az.rcParams["stats.ci_prob"] = 0.95
     summaries = [
-        az.summary(tree, ci_prob=0.9, ci_kind="eti", round_to="none"),
+        az.summary(tree, kind="diagnostics", round_to="none"),
+        az.summary(tree, kind="stats", ci_prob=0.9, ci_kind="eti", round_to="none"),
         az.summary(tree, kind="stats_median", round_to="none")[["median"]],
     ]
     ours = {"r_hat": "rhat", "eti90_lb": "q05", "median": "q50", "eti90_ub": "q95"}

@@ -37,7 +37,7 @@ fn a_row_and_a_column_of_zeros_keep_their_places() {
 #[test]
 fn a_border_that_is_always_black_stays_black() {
     let mut scene = Array2::zeros((10, 8));
-    scene.slice_mut(s![1..-1, 1..-1]).assign(&COUNTS.means.slice(s![..8, ..6]));
+    scene.slice_mut(s![1..9, 1..7]).assign(&COUNTS.means.slice(s![..8, ..6]));
     let means = scene.mapv(|mean: f64| mean.max(1e-300)).into_shape_with_order((1, 80)).unwrap();
     let images = draw_counts(means.broadcast((40, 80)).unwrap(), 0.0, &mut rng(9));
     let fit = Factorization::new().fit_stack(images.to_shape((40, 10, 8)).unwrap().view()).unwrap();

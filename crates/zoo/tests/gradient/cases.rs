@@ -78,7 +78,7 @@ pub(crate) fn reals(model: BayesianPca, table: &Array2<f64>) -> Case {
 }
 
 fn count_table(model: Factorization, exposure: Option<Array2<f64>>) -> Case {
-    let data = CountData::table(counts((6, 5), 0.15).view(), exposure.as_ref().map(Array2::view));
+    let data = CountData::table(counts((6, 5), 0.15).view(), exposure.as_ref().map(|exposure| exposure.view()));
     Case::Counts(model.priors(PRIORS), Box::new(data.unwrap()))
 }
 
