@@ -8,7 +8,7 @@ pub(crate) fn rounded(value: f64, resolution: f64) -> String {
     let place = (resolution * (1.0 + 1e-9)).log10().floor();
     let digits = if value == 0.0 {
         "0".into()
-    } else if place >= -5.0 && value.abs() < 1e10 {
+    } else if (place >= -5.0 || (value.abs() >= 0.01 && place >= -12.0)) && value.abs() < 1e10 {
         grouped(&format!("{:.*}", (-place).max(0.0) as usize, value.abs()))
     } else {
         let decimals = ((value.abs() * (1.0 + 1e-9)).log10().floor() - place).clamp(0.0, 15.0);
@@ -59,6 +59,7 @@ mod tests {
             (-6_830_299.4, 20.0, "−6,830,299"),
             (1234.567, 0.03, "1,234.57"),
             (999.0, 1.0, "999"),
+            (5.011_262_3, 7e-6, "5.011262"),
             (-0.0004, 0.01, "0.00"),
             (2.5e-9, 5e-10, "2.5e−9"),
             (3e12, 1e12, "3e12"),

@@ -92,6 +92,21 @@ impl Scale {
         Self { title: format!("{title} (log scale)"), low, high, ticks, logarithmic: true }
     }
 
+    /// The same axis with its ticks in percent.
+    pub(crate) fn in_percent(mut self) -> Self {
+        self.ticks.iter_mut().for_each(|(tick, label)| *label = rounded(100.0 * *tick, 100.0 * *tick) + "%");
+        self
+    }
+
+    /// The inverse of [`fraction`](Self::fraction).
+    pub(crate) fn value_at(&self, fraction: f64) -> f64 {
+        if self.logarithmic {
+            self.low * (self.high / self.low).powf(fraction)
+        } else {
+            self.low + fraction * (self.high - self.low)
+        }
+    }
+
     /// How far along the axis a value lies, from 0 to 1. Values beyond an end are drawn at it.
     pub(crate) fn fraction(&self, value: f64) -> f64 {
         if self.logarithmic {
@@ -122,6 +137,7 @@ mod tests {
         let scale = Scale::logarithmic("", [0.0, 0.1, 1000.0]);
         assert_eq!(labels(&scale), ["0.1", "1", "10", "100", "1,000"]);
         assert!((scale.fraction(10.0) - 0.5).abs() < 1e-12);
+        assert!((scale.value_at(0.5) - 10.0).abs() < 1e-12);
         assert_eq!(scale.fraction(0.0), 0.0);
     }
 

@@ -10,6 +10,21 @@ const OBSERVED: Pen = Pen::fill(GREY).faded(0.5);
 const SIMULATED: Pen = Pen::line(BLUE, 1.8);
 /// The share of a bin's width that is left clear on each side of its bar.
 const BAR_GAP: f64 = 0.06;
+/// A bar under this share of the highest is about two pixels tall.
+const VISIBLE: f64 = 0.01;
+
+/// Logarithmic if most bins would otherwise be too low to see, as those of long-tailed counts are.
+fn share_axis(observed: &[f64], simulated: &[f64]) -> Scale {
+    const TITLE: &str = "Share of cells";
+    let shares = || observed.iter().chain(simulated).copied();
+    let (_, highest) = extent(shares());
+    let low = observed.iter().filter(|&&share| share > 0.0 && share < VISIBLE * highest).count();
+    if 2 * low > observed.len() {
+        Scale::logarithmic(TITLE, shares().flat_map(|share| [share, share / 2.0])).in_percent()
+    } else {
+        Scale::shares(TITLE, highest)
+    }
+}
 
 pub(super) fn histogram(fit: &Fit) -> Option<Figure> {
     let PredictiveCheck { edges, observed, simulated, .. } = fit.check()?;
@@ -18,7 +33,7 @@ pub(super) fn histogram(fit: &Fit) -> Option<Figure> {
         (Question::Variation, Variant::Adaptive) => "Standardised value",
         _ => "Value",
     };
-    let y = Scale::shares("Share of cells", extent(observed.iter().chain(simulated).copied()).1);
+    let y = share_axis(observed, simulated);
     let mut plot = Plot::new("", Scale::linear(axis, edges.iter().copied()), y, PLOT_HEIGHT);
     let bar = |(bin, &share): (&[f64], &f64)| {
         let gap = BAR_GAP * (bin[1] - bin[0]);

@@ -61,7 +61,7 @@ pub(super) fn loadings(fit: &Fit, context: &Context<'_>) -> Option<Figure> {
     let (loadings, units) = (&fit.components().loadings, unlike_units(fit));
     let (columns, shown) = (loadings.mean.nrows(), loadings.mean.ncols().min(MOST_DIMENSIONS));
     let axis = match (&units, fit.question()) {
-        (Some(_), _) => "Loading ÷ the column's sd",
+        (Some(_), _) => "Loading, in the column's sds",
         (None, Question::CountTable) => "Loading on the log mean",
         (None, _) => "Loading, in the data's units",
     };

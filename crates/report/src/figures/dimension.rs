@@ -1,8 +1,8 @@
 //! How many dimensions there are.
 
-use stickbreak_zoo::{Fit, SHARES};
+use stickbreak_zoo::Fit;
 
-use super::{dot_size, indexed, interval, upright};
+use super::{dot_size, indexed, interval, milestones, upright};
 use crate::Figure;
 use crate::draw::palette::{BLUE, GREY, VERMILION};
 use crate::draw::{Anchor, Canvas, PLOT_HEIGHT, Pen, Plot, Point, Scale, Voice};
@@ -57,7 +57,7 @@ pub(super) fn strength(fit: &Fit) -> Option<Figure> {
     let (estimates, threshold) = (leading(fit, "strength")?, fit.dimension().threshold);
     let values = ends(&estimates, threshold / DEPTH).chain([threshold / 2.0, 1.5 * threshold]);
     let x = Scale::whole("Dimension", 1, estimates.len());
-    let mut plot = Plot::new("", x, Scale::logarithmic("Signal ÷ noise", values), PLOT_HEIGHT);
+    let mut plot = Plot::new("", x, Scale::logarithmic("Signal to noise", values), PLOT_HEIGHT);
     plot.level(threshold, Pen::line(VERMILION, 1.3).dashed());
     // The dots pass from above the line on the left to below it on the right, which leaves two corners free.
     let (x, drop, anchor) = match fit.dimension().estimate {
@@ -65,28 +65,24 @@ pub(super) fn strength(fit: &Fit) -> Option<Figure> {
         _ => (plot.frame.x.high, -10.0, Anchor::End),
     };
     plot.note((x, threshold), drop, "Detection line", anchor, Voice::Plain);
-    let caption =
-        "Singular values in units of noise, with 90% intervals. A dimension counts when it is above the line.";
+    let caption = "Singular values in units of noise, with 90% intervals. Those above the line count, and those on the axis are off the scale.";
     Some(Figure::new("strength", "Strength against the detection line", caption, spectrum(fit, plot, &estimates)))
 }
 
 pub(super) fn cumulative_share(fit: &Fit) -> Option<Figure> {
-    let (shares, needed) = (&fit.dimension().cumulative_share, fit.dimension().for_share);
-    if shares.is_empty() {
+    let (shares, milestones) = (&fit.dimension().cumulative_share, milestones(fit));
+    if shares.len() < 2 {
         return None;
     }
     let x = Scale::whole("Dimensions kept", 0, shares.len());
     let mut plot = Plot::new("", x, Scale::shares("Share of the signal", 1.0), PLOT_HEIGHT);
     let points: Vec<Point> = (0..).map(f64::from).zip(std::iter::once(0.0).chain(shares.iter().copied())).collect();
     plot.line(points.iter().copied(), Pen::line(BLUE, 2.0));
-    plot.dots(needed.iter().filter_map(|&count| points.get(count).copied()), Pen::line(BLUE, 7.0));
-    let mut line = 0.0;
-    for (index, (count, share)) in needed.into_iter().zip(SHARES).enumerate().rev() {
-        if needed.get(index + 1) != Some(&count) {
-            let text = format!("{} for {}", counted(count, "dimension"), percent(share));
-            plot.note((plot.frame.x.high, 0.0), -10.0 - line, &text, Anchor::End, Voice::Plain);
-            line += PLOT_HEIGHT / 10.4;
-        }
+    plot.dots(milestones.iter().filter_map(|&(count, _)| points.get(count).copied()), Pen::line(BLUE, 7.0));
+    for (&(count, share), line) in milestones.iter().rev().zip(0..) {
+        let text = format!("{} for {}", counted(count, "dimension"), percent(share));
+        let drop = -10.0 - f64::from(line) * PLOT_HEIGHT / 10.4;
+        plot.note((plot.frame.x.high, 0.0), drop, &text, Anchor::End, Voice::Plain);
     }
     let caption = "The part of the detectable signal that the strongest dimensions carry between them.";
     Some(Figure::new("cumulative-share", "Cumulative share of the signal", caption, vec![plot.canvas]))

@@ -9,7 +9,7 @@ mod sampling;
 mod scores;
 
 use stickbreak_diagnostics::Summary;
-use stickbreak_zoo::Fit;
+use stickbreak_zoo::{Fit, SHARES};
 
 use crate::draw::{Canvas, Point};
 use crate::number::percent;
@@ -65,9 +65,15 @@ pub(crate) fn indexed<'a>(fit: &'a Fit, name: &str) -> Vec<&'a Summary> {
     fit.quantities().iter().filter(belongs).collect()
 }
 
-/// The quantities that have no index.
+/// The quantities that have no index, except the number of dimensions, which has a figure of its own.
 pub(crate) fn scalars(fit: &Fit) -> impl Iterator<Item = &Summary> {
-    fit.quantities().iter().filter(|summary| !summary.name.contains('['))
+    fit.quantities().iter().filter(|summary| !summary.name.contains('[') && summary.name != "dimension")
+}
+
+/// Each number of dimensions that first reaches one of the [`SHARES`], with the highest that it reaches.
+pub(crate) fn milestones(fit: &Fit) -> Vec<(usize, f64)> {
+    let all: Vec<_> = fit.dimension().for_share.into_iter().zip(SHARES).filter(|&(count, _)| count > 0).collect();
+    all.chunk_by(|first, second| first.0 == second.0).map(|same| same[same.len() - 1]).collect()
 }
 
 /// The median between the ends of the 90% interval.

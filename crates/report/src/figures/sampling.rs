@@ -16,6 +16,7 @@ const UNFOLDED_QUANTITIES: usize = 6;
 const MOST_IN_A_TRACE: usize = 250;
 const MOST_IN_A_CURVE: usize = 1000;
 const DENSITY_POINTS: usize = 64;
+const WIDEST_LINEAR_RATIO: f64 = 300.0;
 /// Where the densities begin and end beside a trace, in lengths of the trace.
 const DENSITY_SPAN: [f64; 2] = [1.05, 1.3];
 
@@ -31,14 +32,22 @@ fn density(draws: ArrayView1<'_, f64>, axis: &Scale) -> Vec<Point> {
         std::array::from_fn(|distance| (-0.5 * (distance as f64 / bandwidth).powi(2)).exp() / bandwidth);
     let point = |cell: usize| {
         let height = counts.iter().enumerate().map(|(other, count)| count * kernel[cell.abs_diff(other)]).sum();
-        (axis.low + cell as f64 / last * (axis.high - axis.low), height)
+        (axis.value_at(cell as f64 / last), height)
     };
     (0..DENSITY_POINTS).map(point).collect()
 }
 
+/// Logarithmic for positive draws that span decades, whose few largest would flatten the rest.
+fn value_axis(chains: ArrayView2<'_, f64>) -> Scale {
+    let (least, greatest) = extent(chains.iter().copied());
+    let spans_decades = least > 0.0 && greatest > WIDEST_LINEAR_RATIO * least;
+    let axis = if spans_decades { Scale::logarithmic } else { Scale::linear };
+    axis("Value", [least, greatest])
+}
+
 /// Each chain's trace, with its density on its side to the right.
 fn trace(name: &str, chains: ArrayView2<'_, f64>) -> Canvas {
-    let (y, length) = (Scale::linear("Value", chains.iter().copied()), chains.ncols());
+    let (y, length) = (value_axis(chains), chains.ncols());
     let densities: Vec<Vec<Point>> = chains.rows().into_iter().map(|chain| density(chain, &y)).collect();
     let (_, peak) = extent(densities.iter().flatten().map(|point| point.1));
     let [start, end] = DENSITY_SPAN.map(|lengths| lengths * length as f64);
@@ -57,24 +66,22 @@ fn trace(name: &str, chains: ArrayView2<'_, f64>) -> Canvas {
 
 /// The density alone, for draws that are independent and so have no order to show.
 fn marginal(name: &str, chains: ArrayView2<'_, f64>) -> Canvas {
-    let x = Scale::linear("Value", chains.iter().copied());
+    let x = value_axis(chains);
     let density = density(chains.flatten().view(), &x);
     let (_, peak) = extent(density.iter().map(|point| point.1));
     let curve = density.iter().map(|&(value, height)| (value, height / peak));
     let (low, high) = (x.low, x.high);
-    let mut plot = Plot::new(name, x, Scale::shares("Of peak density", 1.0), HEIGHT);
+    let mut plot = Plot::new(name, x, Scale::shares("Relative density", 1.0), HEIGHT);
     plot.line(curve.clone().chain([(high, 0.0), (low, 0.0)]), Pen::fill(BLUE).faded(0.15));
     plot.line(curve, Pen::line(BLUE, 1.6));
     plot.canvas
 }
 
-/// The strongest and the weakest dimension, then the scalars. The count has a figure of its own.
+/// The strongest and the weakest dimension, then the scalars.
 fn watched(fit: &Fit) -> impl Iterator<Item = &Summary> {
     let mut spectrum = indexed(fit, fit.question().spectrum()).into_iter().take(fit.loadings().ncols());
     let ends = [spectrum.next(), spectrum.next_back()].into_iter().flatten();
-    ends.chain(scalars(fit).filter(|summary| summary.name != "dimension"))
-        .filter(|summary| summary.status != Status::NotFinite)
-        .take(MOST_QUANTITIES)
+    ends.chain(scalars(fit)).filter(|summary| summary.status != Status::NotFinite).take(MOST_QUANTITIES)
 }
 
 pub(super) fn chains(fit: &Fit) -> Option<Figure> {
@@ -107,8 +114,8 @@ pub(super) fn elbo(fit: &Fit) -> Option<Figure> {
         plot.line(points.map(|&(step, bound)| (step as f64, bound)), Pen::line(BLUE, 1.6));
         Some(plot.canvas)
     };
-    let panels = vec![panel("The whole run", curve)?, panel("Its second half", &curve[curve.len() / 2..])?];
-    let caption = "The optimiser climbs this bound, which is flat but for noise once it has converged.";
+    let panels = vec![panel("The whole run", curve)?, panel("Its later part, magnified", &curve[curve.len() / 2..])?];
+    let caption = "The optimiser climbs this bound, which levels off as it converges.";
     Some(Figure::new("elbo", "Evidence lower bound", caption, panels))
 }
 

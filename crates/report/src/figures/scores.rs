@@ -82,6 +82,7 @@ pub(super) fn scores(fit: &Fit, context: &Context<'_>) -> Option<Figure> {
     };
 
     let (total, unit) = fit.shape().images.map_or((fit.shape().rows, "row"), |images| (images, "image"));
+    let total = total.max(count);
     let which = match rows.len() {
         shown if shown < total => format!("{} of the {} {unit}s", whole(shown), whole(total)),
         _ => format!("each {unit}"),

@@ -1,9 +1,10 @@
 //! The answer, and whether to trust it.
 
-use stickbreak_zoo::{Fit, SHARES};
+use stickbreak_zoo::Fit;
 
 use super::record::shape;
 use super::remarks;
+use crate::figures::milestones;
 use crate::number::{counted, percent};
 use crate::text::{Escaped, put};
 
@@ -36,9 +37,12 @@ fn verdict(fit: &Fit) -> (&'static str, &'static str, String) {
 fn headline_numbers(html: &mut String, fit: &Fit) {
     let dimension = fit.dimension();
     let probability = percent(dimension.probabilities[dimension.estimate]);
-    put!(*html, r#"<div class="numbers"><p><b>{}</b> probability of"#, Escaped(&probability));
-    put!(*html, " exactly {}</p>", dimension.estimate);
-    for (count, share) in dimension.for_share.into_iter().zip(SHARES).filter(|(count, _)| *count > 0) {
+    let event = match dimension.estimate {
+        most if most == fit.run().truncation => format!("{most}, the most that this fit allows"),
+        estimate => format!("exactly {estimate}"),
+    };
+    put!(*html, r#"<div class="numbers"><p><b>{}</b> probability of {event}</p>"#, Escaped(&probability));
+    for (count, share) in milestones(fit) {
         let verb = if count == 1 { "carries" } else { "carry" };
         put!(*html, "<p><b>{count}</b> {verb} {} of the signal</p>", percent(share));
     }

@@ -49,8 +49,12 @@ fn facts(fit: &Fit) -> Vec<(&'static str, String)> {
 
 pub(super) fn render(fit: &Fit, context: &Context<'_>) -> String {
     let mut html = String::from(r#"<div class="wide">"#);
-    if !context.command.is_empty() {
-        put!(html, "<pre>{}</pre>\n", Escaped(&clipped(context.command, LONGEST_COMMAND)));
+    let command = clipped(context.command, LONGEST_COMMAND);
+    if !command.is_empty() {
+        // Left to itself, a browser breaks an option after its hyphens.
+        let word = |word| format!("<span>{}</span>", Escaped(word));
+        let words: Vec<_> = command.split(' ').map(word).collect();
+        put!(html, "<pre>{}</pre>\n", words.join(" "));
     }
     html.push_str("<dl>");
     facts(fit).iter().for_each(|(name, value)| put!(html, "<dt>{name}</dt><dd>{value}</dd>"));

@@ -57,7 +57,7 @@ fn estimates(summary: &Summary) -> impl Iterator<Item = Cell> + use<> {
 fn mixing(summary: &Summary) -> [Cell; 3] {
     let rhat = match summary.status {
         Status::Constant => ("constant".into(), false),
-        Status::StuckChain => ("stuck".into(), false),
+        Status::StuckChain => ("stuck".into(), true),
         _ => (rounded(summary.rhat, 0.001), summary.rhat > HIGHEST_RHAT),
     };
     [rhat, (rounded(summary.ess_bulk, 1.0), summary.ess_bulk < LOWEST_ESS), (rounded(summary.ess_tail, 1.0), false)]

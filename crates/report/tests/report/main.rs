@@ -1,0 +1,5 @@
+//! The page and the figures of real fits.
+
+mod contents;
+mod safety;
+mod support;
