@@ -38,7 +38,7 @@ pub(crate) fn print(text: impl Display) -> io::Result<()> {
     }
 }
 
-fn to_stderr(text: impl Display) {
+pub(crate) fn to_stderr(text: impl Display) {
     // There is nowhere left to report a failure.
     let _ = writeln!(io::stderr(), "{text}");
 }

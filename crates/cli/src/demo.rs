@@ -10,7 +10,7 @@ use stickbreak_zoo::{BayesianPca, Factorization};
 
 use crate::args::DemoArgs;
 use crate::fit::{self, Job};
-use crate::{Context, Status, console};
+use crate::{Context, Status, console, report};
 
 const DIGITS: &[u8] = include_bytes!("../data/digits.parquet");
 const CREDIT: &str = "The data are 1797 handwritten digits of 8 x 8 counts, by E. Alpaydin and C. Kaynak (1998), \
@@ -50,7 +50,7 @@ pub(crate) fn run(DemoArgs { out, seed }: &DemoArgs, context: &Context) -> Resul
         let summary = |folder| Ok::<Value, anyhow::Error>(serde_json::from_str(&fit::saved_summary(folder)?)?);
         console::print(format_args!("{:#}", json!({"factorize": summary(&factorize)?, "pca": summary(&pca)?})))?;
     } else {
-        let [factorize, pca] = [&factorize, &pca].map(|folder| folder.join("report.html"));
+        let [factorize, pca] = [&factorize, &pca].map(|folder| folder.join(report::PAGE));
         console::print(format_args!(
             "\nOpen the reports in a browser:\n  {}\n  {}",
             factorize.display(),

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use stickbreak_io::{FIT_FOLDER, FileModel, FittedFile, OutputFolder, ReadOptions};
 use stickbreak_zoo::Estimator;
 
@@ -56,9 +56,9 @@ where
         meter.step("Fitting");
     })?;
     meter.step("Writing");
-    let draft = fitted.draft(job.out, job.replace)?;
-    report::write(&draft, fitted.saved(), &job.arguments).with_context(|| job.out.display().to_string())?;
-    let timing = draft.commit()?;
+    let command = format!("stickbreak {}", shlex::try_join(job.arguments.iter().map(String::as_str))?);
+    let timing = fitted
+        .save_with(job.out, job.replace, |folder, scores| report::write(folder, fitted.saved(), scores, &command))?;
     drop(meter);
 
     let fit = fitted.saved().fit();

@@ -6,13 +6,14 @@ mod console;
 mod demo;
 mod fit;
 mod interrupt;
+mod memory;
 mod progress;
 mod report;
 mod summary;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{CommandFactory, Parser};
 
 use crate::args::{Arguments, Command};
@@ -47,9 +48,10 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments, console: Console) -> Result<Status> {
-    if let Some(threads) = arguments.threads {
-        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
-    }
+    // Left to start itself, the pool would panic if the system refused a thread. Zero is one per core.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.map_or(0, usize::from));
+    pool.build_global()
+        .map_err(|reason| anyhow!("the threads could not start: {reason}. Try fewer, with --threads"))?;
     let context = &Context { console, interrupt: Interrupt::listen()?, force: arguments.force };
     match arguments.command {
         Command::Demo(demo) => demo::run(&demo, context),

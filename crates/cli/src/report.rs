@@ -1,15 +1,16 @@
 //! A fit's page and figures.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
-use anyhow::Result;
-use stickbreak_io::{FitDraft, SavedFit};
+use stickbreak_io::{SavedFit, ScoreSample};
 use stickbreak_report::{Context, Labels, Report};
 
-/// Adds `report.html` and `figures/` to a fit's folder.
-pub(crate) fn write(draft: &FitDraft<'_>, saved: &SavedFit, arguments: &[String]) -> Result<()> {
-    let (sample, description) = (draft.scores(), saved.description());
+pub(crate) const PAGE: &str = "report.html";
+
+/// Adds the page and `figures/` to a fit's folder.
+pub(crate) fn write(folder: &Path, saved: &SavedFit, sample: Option<&ScoreSample>, command: &str) -> io::Result<()> {
+    let description = saved.description();
     let columns = sample.iter().flat_map(|sample| &sample.labels);
     let labels: Vec<_> = columns.map(|(name, cells)| Labels { name, cells: cells.iter().collect() }).collect();
     let context = Context {
@@ -18,11 +19,11 @@ pub(crate) fn write(draft: &FitDraft<'_>, saved: &SavedFit, arguments: &[String]
         scores: sample.map(|sample| sample.scores.view()),
         labels: &labels,
         first_image: sample.map_or(&[], |sample| &sample.first_row),
-        command: &format!("stickbreak {}", shlex::try_join(arguments.iter().map(String::as_str))?),
+        command,
         input_notes: &description.to_string(),
     };
-    let (report, figures) = (Report::new(saved.fit(), &context), draft.path().join("figures"));
-    fs::write(draft.path().join("report.html"), report.html())?;
+    let (report, figures) = (Report::new(saved.fit(), &context), folder.join("figures"));
+    fs::write(folder.join(PAGE), report.html())?;
     fs::create_dir(&figures)?;
     for figure in report.figures() {
         fs::write(figures.join(format!("{}.svg", figure.name())), figure.svg())?;

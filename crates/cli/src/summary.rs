@@ -6,6 +6,8 @@ use std::path::Path;
 use stickbreak_io::Timing;
 use stickbreak_zoo::{Fit, Method};
 
+use crate::report;
+
 const MOST_DIMENSIONS_SHOWN: usize = 10;
 
 pub(crate) struct Readable<'a> {
@@ -24,7 +26,8 @@ impl fmt::Display for Readable<'_> {
         let Timing { reading, fitting, summarising, writing } = self.timing;
         let parts =
             format!("reading {reading:.2}, fitting {fitting:.2}, summarising {summarising:.2}, writing {writing:.2}");
-        write!(formatter, "Saved in {} after {:.2} s ({parts}).", self.out.display(), self.timing.total())
+        writeln!(formatter, "Saved in {} after {:.2} s ({parts}).", self.out.display(), self.timing.total())?;
+        write!(formatter, "The report is {}", self.out.join(report::PAGE).display())
     }
 }
 

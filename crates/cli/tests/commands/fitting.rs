@@ -68,6 +68,21 @@ fn patterns_add_up_to_their_running_sums() {
 }
 
 #[test]
+fn names_and_labels_stay_text_in_the_report_and_the_tables() {
+    let folder = Folder::new();
+    folder.write_table("data.csv", &real(3));
+    let file = folder.text("data.csv").replace("c0", "<script>").replace("c1,", "身長,").replace("s0,", "=1+1,");
+    folder.write("data.csv", file);
+    folder.fit_briefly("pca data.csv --out fit").ends(3, &["report.html"]);
+    for name in ["fit/report.html", "fit/figures/loadings.svg"] {
+        let markup = folder.text(name);
+        assert!(markup.contains(">&lt;script&gt;<") && markup.contains(">身長<") && !markup.contains("<script"));
+    }
+    folder.run("project fit data.csv --out scores.csv").ends(0, &[]);
+    assert!(folder.text("scores.csv").contains("\n'=1+1,"));
+}
+
+#[test]
 fn bad_input_ends_with_status_1_and_no_output() {
     let folder = Folder::new();
     for (command, contents, words) in [

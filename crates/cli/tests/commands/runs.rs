@@ -11,6 +11,11 @@ fn with_data() -> Folder {
     folder
 }
 
+/// A long table of few lines, which is square once its absent pairs are zeros.
+fn diagonal(side: usize) -> String {
+    (0..side).fold("row,col,value\n".to_owned(), |file, key| file + &format!("{key},{key},3\n"))
+}
+
 #[test]
 fn an_earlier_fit_needs_force_and_other_folders_are_never_emptied() {
     let folder = with_data();
@@ -35,10 +40,14 @@ fn when_the_budget_runs_out_the_fit_is_saved_as_not_converged() {
 }
 
 #[test]
-fn a_setting_too_large_for_memory_is_refused_with_its_limit() {
+fn a_setting_or_a_shape_too_large_for_memory_is_refused_with_its_limit() {
     let folder = with_data();
     for setting in ["--draws 4000000000", "--chains 100000", "--model basic --max-dimensions 4000000000"] {
         folder.run(&format!("factorize counts.csv --out fit {setting}")).ends(1, &["limit"]);
+    }
+    folder.write("sparse.csv", diagonal(40_000));
+    for command in ["pca", "factorize"] {
+        folder.run(&format!("{command} sparse.csv --absent zero --out fit")).ends(1, &["40000 x 40000", "limit"]);
     }
 }
 
@@ -55,7 +64,7 @@ fn one_seed_gives_the_same_draws_on_any_number_of_threads() {
 }
 
 #[cfg(unix)]
-mod signals {
+mod unix {
     use std::io::{BufRead, BufReader};
     use std::process::{Command, Stdio};
     use std::thread;
@@ -81,6 +90,16 @@ mod signals {
         folder.run("simulate fit --out new.csv").ends(0, &[]);
     }
 
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_table_too_large_for_a_memory_cap_is_refused_with_the_cap() {
+        let folder = Folder::new();
+        folder.write("sparse.csv", diagonal(12_000));
+        let output = folder.run_after("ulimit -v 512000", "factorize sparse.csv --absent zero --threads 2 --out fit");
+        output.ends(1, &["out of memory", "limit of 500 MB"]);
+        assert_eq!(folder.list(""), ["sparse.csv"]);
+    }
+
     /// A limit on the size of files kills the writer, or fails its write as a full disk does if the signal is ignored.
     #[test]
     fn a_kill_or_a_full_disk_while_writing_leaves_the_earlier_fit() {
@@ -88,12 +107,8 @@ mod signals {
         folder.fit_briefly("pca data.csv --out fit");
         let earlier = (folder.list("fit"), folder.text("fit/summary.json"));
         for (trap, status) in [("trap '' XFSZ;", Some(1)), ("", None)] {
-            let script = format!(
-                "{trap} ulimit -c 0; ulimit -f 8; exec \"$0\" pca data.csv --out fit --force --seed 2 {BRIEFLY}"
-            );
-            let output =
-                Command::new("sh").args(["-c", &script, PROGRAM]).current_dir(folder.path("")).output().unwrap();
-            assert_eq!(output.status.code(), status);
+            let arguments = format!("pca data.csv --out fit --force --seed 2 {BRIEFLY}");
+            assert_eq!(folder.run_after(&format!("{trap} ulimit -c 0; ulimit -f 8"), &arguments).status, status);
             assert_eq!((folder.list("fit"), folder.text("fit/summary.json")), earlier);
             folder.run("simulate fit --out new.csv --force").ends(0, &[]);
         }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use stickbreak_io::{Input, ReadOptions, Table};
 use tempfile::TempDir;
 
-pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_stickbreak");
+const PROGRAM: &str = env!("CARGO_BIN_EXE_stickbreak");
 /// For a test that is not about convergence.
 pub(crate) const BRIEFLY: &str = "--chains 2 --draws 40";
 
@@ -59,6 +59,13 @@ impl Folder {
 
     pub(crate) fn run(&self, arguments: &str) -> Run {
         self.command(arguments).output().unwrap().into()
+    }
+
+    /// Runs the program in a shell that has first run `setup`.
+    #[cfg(unix)]
+    pub(crate) fn run_after(&self, setup: &str, arguments: &str) -> Run {
+        let script = format!("{setup}; exec \"$0\" {arguments}");
+        Command::new("sh").args(["-c", &script, PROGRAM]).current_dir(&self.0).output().unwrap().into()
     }
 
     /// Runs a fit that is too short to converge, and so is saved with status 3.

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 use std::time::Instant;
+use std::{io, panic, thread};
 
 use super::models::FileModel;
 use super::saved::{FIT_FOLDER, SavedFit};
 use super::summary::{Summary, Timing};
 use super::tables::{self, ScoreSample};
-use crate::error::{Error, Result};
+use crate::error::{AtPath, Error, Result};
 use crate::read::{Description, Input, ReadOptions};
 use crate::write::{self, OutputFolder};
 
@@ -16,14 +17,6 @@ pub struct FittedFile {
     saved: SavedFit,
     input: Input,
     timing: Timing,
-}
-
-/// A fit's folder, complete but for `summary.json` and not yet in place. More files may be added to it.
-pub struct FitDraft<'a> {
-    fitted: &'a FittedFile,
-    folder: OutputFolder,
-    scores: Option<ScoreSample>,
-    started: Instant,
 }
 
 impl FittedFile {
@@ -54,46 +47,42 @@ impl FittedFile {
 
     /// Writes the fit's folder, whole or not at all. An earlier fit there is replaced only if `replace`.
     pub fn save(&self, out: &Path, replace: bool) -> Result<Timing> {
-        self.draft(out, replace)?.commit()
+        self.save_with(out, replace, |_, _| Ok(()))
     }
 
-    /// Writes the folder's files under a hidden name. After an interrupt, the scores are left out.
-    pub fn draft(&self, out: &Path, replace: bool) -> Result<FitDraft<'_>> {
+    /// The same, with more files that `add` writes to the folder that it is given. It also gets some rows' scores,
+    /// unless scoring was interrupted, in which case the fit is saved without them.
+    pub fn save_with(
+        &self,
+        out: &Path,
+        replace: bool,
+        add: impl FnOnce(&Path, Option<&ScoreSample>) -> io::Result<()>,
+    ) -> Result<Timing> {
         let started = Instant::now();
         let folder = OutputFolder::create(out, FIT_FOLDER, replace)?;
         let (saved, path) = (&self.saved, folder.path());
-        let (scores, (state, (draws, components))) = rayon::join(
-            || tables::write_scores(&path.join("scores.parquet"), saved, &self.input),
-            || {
-                let draws = || write::write_draws(&path.join("draws.parquet"), saved.fit.draws());
-                rayon::join(|| saved.write_state(path), || rayon::join(draws, || tables::write_components(path, saved)))
-            },
-        );
-        state.and(draws).and(components)?;
-        let scores = match scores {
-            Err(Error::Interrupted) => None,
-            scores => Some(scores?),
-        };
-        Ok(FitDraft { fitted: self, folder, scores, started })
-    }
-}
-
-impl FitDraft<'_> {
-    /// Where the folder's files are for now.
-    pub fn path(&self) -> &Path {
-        self.folder.path()
-    }
-
-    /// Some of the rows' scores and labels, for a plot. `None` if scoring was interrupted.
-    pub fn scores(&self) -> Option<&ScoreSample> {
-        self.scores.as_ref()
-    }
-
-    /// Writes `summary.json` and puts the folder in place.
-    pub fn commit(self) -> Result<Timing> {
-        let timing = Timing { writing: self.started.elapsed().as_secs_f64(), ..self.fitted.timing };
-        let summary = Summary::new(&self.fitted.saved, timing, self.scores.is_some(), self.folder.files()?);
-        self.folder.commit(&summary)?;
+        let others: [&(dyn Fn() -> Result<()> + Sync); 4] = [
+            &|| saved.write_state(path),
+            &|| write::write_draws(&path.join("draws.parquet"), saved.fit.draws()),
+            &|| tables::write_loadings(&path.join("loadings.parquet"), saved),
+            &|| tables::write_patterns(&path.join("patterns.parquet"), &saved.fit),
+        ];
+        // These mostly wait for the disk, so they get threads of their own and leave the pool's to the scores.
+        let has_scores = thread::scope(|scope| {
+            let writers = others.map(|write| thread::Builder::new().spawn_scoped(scope, write));
+            let scores = match tables::write_scores(&path.join("scores.parquet"), saved, &self.input) {
+                Err(Error::Interrupted) => None,
+                scores => Some(scores?),
+            };
+            add(path, scores.as_ref()).at(out)?;
+            for writer in writers {
+                writer.at(out)?.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?;
+            }
+            Ok(scores.is_some())
+        })?;
+        let timing = Timing { writing: started.elapsed().as_secs_f64(), ..self.timing };
+        let summary = Summary::new(saved, timing, has_scores, folder.files()?);
+        folder.commit(&summary)?;
         Ok(timing)
     }
 }

@@ -9,7 +9,7 @@ mod summary;
 mod tables;
 
 pub use apply::{Intervals, NewInput};
-pub use fitted::{FitDraft, FittedFile};
+pub use fitted::FittedFile;
 pub use models::FileModel;
 pub use saved::{FIT_FOLDER, FORMAT_VERSION, SavedFit};
 pub use summary::Timing;

@@ -4,6 +4,7 @@ use stickbreak_zoo::{BayesianPca, CountData, Factorization, Fit, RealData, Stack
 
 use super::exposure::Exposure;
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::read::{Carry, Description, Input, Values};
 
 /// A model that can be fitted to a file. With this, saving, imputing, projecting and simulating all work.
@@ -36,9 +37,12 @@ impl FileModel for BayesianPca {
             let (rows, columns) = triplets.shape();
             (RealData::from_cells(rows, columns, triplets.observed().collect()).map_err(refused)?, description)
         } else {
+            // A tall table is reduced to a square, and a wide one is held whole.
+            let width = input.features().len();
+            limits::check_cells(path, input.outline().rows.unwrap_or(0).min(width), width)?;
             let empty = match input.image_shape() {
                 Some([height, width]) => RealData::images(height, width),
-                None => RealData::new(input.features().len()),
+                None => RealData::new(width),
             };
             let mut data = empty.map_err(&refused)?;
             let description =

@@ -4,9 +4,10 @@
 //! keeps NaN and lets a field be added without a new version.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
 
+use crc32fast::Hasher;
 use serde::{Deserialize, Serialize};
 use stickbreak_zoo::Fit;
 
@@ -34,8 +35,23 @@ pub struct SavedFit {
     pub(super) options: ReadOptions,
 }
 
+struct Checksummed {
+    file: File,
+    hasher: Hasher,
+}
+
+impl Write for Checksummed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes).inspect(|&written| self.hasher.update(&bytes[..written]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
 impl SavedFit {
-    /// Loads the fit in a folder that [`FitDraft::commit`](crate::FitDraft::commit) or the command line wrote.
+    /// Loads the fit in a folder that [`FittedFile::save`](crate::FittedFile::save) or the command line wrote.
     pub fn load(folder: impl AsRef<Path>) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
@@ -82,10 +98,21 @@ impl SavedFit {
 
     pub(super) fn write_state(&self, folder: &Path) -> Result<()> {
         let path = folder.join(STATE_FILE);
-        let state = rmp_serde::to_vec_named(self).map_err(|reason| Error::file(&path, reason))?;
-        let head = [SIGNATURE, &FORMAT_VERSION.to_le_bytes(), &crc32fast::hash(&state).to_le_bytes()].concat();
-        let mut file = File::create(&path).at(&path)?;
-        file.write_all(&head).and_then(|()| file.write_all(&state)).and_then(|()| file.sync_data()).at(&path)
+        let head = |checksum: u32| [SIGNATURE, &FORMAT_VERSION.to_le_bytes(), &checksum.to_le_bytes()].concat();
+        let write = || {
+            let mut file = File::create(&path)?;
+            file.write_all(&head(0))?;
+            let mut state = BufWriter::with_capacity(1 << 16, Checksummed { file, hasher: Hasher::new() });
+            rmp_serde::encode::write_named(&mut state, self).map_err(|reason| match reason {
+                rmp_serde::encode::Error::InvalidValueWrite(reason) => reason.into(),
+                reason => io::Error::other(reason),
+            })?;
+            let Checksummed { mut file, hasher } = state.into_inner()?;
+            file.rewind()?;
+            file.write_all(&head(hasher.finalize()))?;
+            file.sync_data()
+        };
+        write().at(&path)
     }
 
     /// The posterior.

@@ -111,8 +111,8 @@ pub(super) fn write_scores(path: &Path, saved: &SavedFit, input: &Input) -> Resu
     Ok(ScoreSample { scores: scores.map_err(|_| Error::changed(source))?, labels, first_row })
 }
 
-/// Writes `loadings.parquet`, and `patterns.parquet` if the fit has patterns.
-pub(super) fn write_components(folder: &Path, saved: &SavedFit) -> Result<()> {
+/// One line per column.
+pub(super) fn write_loadings(path: &Path, saved: &SavedFit) -> Result<()> {
     let fit = &saved.fit;
     let Estimate { mean, sd } = &fit.components().loadings;
     let (label_type, names) = match fit.question() {
@@ -120,14 +120,13 @@ pub(super) fn write_components(folder: &Path, saved: &SavedFit) -> Result<()> {
         _ => (LabelType::Text, saved.features.names().collect()),
     };
     let label = Column::new("column", Content::Label(label_type));
-    let mut writer = EstimateWriter::create(&folder.join("loadings.parquet"), vec![label], "loading", fit)?;
+    let mut writer = EstimateWriter::create(path, vec![label], "loading", fit)?;
     writer.write(&[names], mean.view(), sd.view())?;
-    writer.finish()?;
-    write_patterns(&folder.join("patterns.parquet"), fit)
+    writer.finish()
 }
 
-/// One line per dimension and cell, for as many leading dimensions as fit within the limit.
-fn write_patterns(path: &Path, fit: &Fit) -> Result<()> {
+/// One line per dimension and cell, for as many leading dimensions as fit within the limit. With no patterns, no file.
+pub(super) fn write_patterns(path: &Path, fit: &Fit) -> Result<()> {
     let cells = fit.shape().rows.saturating_mul(fit.shape().columns).max(1);
     let mut patterns = (0..MOST_PATTERN_LINES / cells).map_while(|dimension| fit.pattern(dimension)).peekable();
     let Some(mut running_sum) = patterns.peek().map(|first| Array2::<f64>::zeros(first.dim())) else { return Ok(()) };

@@ -23,6 +23,9 @@ pub(crate) trait Frame: Send + Sync {
 
     /// Where a row, counted from 0, is. It may read the file again, so it is for errors only.
     fn locate(&self, row: usize) -> Place;
+
+    /// From now on a line of delimiters alone, as spreadsheets leave, is not a row.
+    fn skip_empty_rows(&mut self) {}
 }
 
 pub(crate) struct Schema {

@@ -176,5 +176,5 @@ impl Input {
 }
 
 pub(super) fn no_rows(path: &Path) -> Error {
-    Error::file(path, "it has no rows of data, and a fit needs at least two rows and two columns of numbers")
+    Error::file(path, "it has no rows of data, and a fit needs a few rows and at least two columns of numbers")
 }

@@ -82,12 +82,17 @@ impl Source for Npy {
         &self.outline
     }
 
-    fn scan(&self, _: Carry, visit: Visit<'_>) -> Result<()> {
+    fn scan(&self, carry: Carry, visit: Visit<'_>) -> Result<()> {
         let path = &self.outline.path;
         let (total, width) = (self.shape[0], self.outline.features.len());
         let mut file = File::open(path).at(path)?;
-        // In column-major order a block takes one read per column, and each should be worth its call.
-        let step = self.outline.rows_per_block() * if self.is_column_major { 8 } else { 1 };
+        let step = match (self.outline.rows_per_block(), carry) {
+            // A block takes one read per column, and each should be worth its call.
+            (rows, _) if self.is_column_major => 8 * rows,
+            // Decoding is only a copy, so a pass that just sums its blocks gains most from ones that stay in cache.
+            (rows, Carry::Nothing) => rows.div_ceil(16),
+            (rows, _) => rows,
+        };
         let mut bytes = Vec::new();
         for first in (0..total).step_by(step) {
             let rows = step.min(total - first);

@@ -38,6 +38,12 @@ fn counts_with_no_zero_must_say_what_absent_means() {
 }
 
 #[test]
+fn a_line_of_delimiters_is_skipped_but_a_value_needs_its_keys() {
+    text(SPARSE.replace("\n7", "\n,,\n7") + ",,\n").assert_values(array![[1.0, 2.0], [NAN, 3.0]].view());
+    assert_fails(try_text(format!("{SPARSE},,\n,x,9\n"), &ReadOptions::default()), &["line 6", "the key is empty"]);
+}
+
+#[test]
 fn a_repeated_key_is_an_error() {
     assert_fails(try_text(format!("{SPARSE}7,x,9\n"), &ReadOptions::default()), &["line 5", "repeats", "line 3"]);
     let stack = "image,row,col,value\na,1,1,5\na,1,2,6\na,1,1,7\n";

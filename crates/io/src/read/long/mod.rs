@@ -23,7 +23,13 @@ use crate::table::{Block, Column, Content, Features, Texts};
 use crate::write::TableWriter;
 use crate::{limits, words};
 
-pub(super) fn open(path: &Path, frame: Box<dyn Frame>, keys: Keys, options: &ReadOptions) -> Result<Box<dyn Source>> {
+pub(super) fn open(
+    path: &Path,
+    mut frame: Box<dyn Frame>,
+    keys: Keys,
+    options: &ReadOptions,
+) -> Result<Box<dyn Source>> {
+    frame.skip_empty_rows();
     let file = LongFile { path: path.to_owned(), frame, keys, options: options.clone() };
     Ok(if keys.count.is_some() {
         Box::new(reduced::Reduced::read(&file)?)

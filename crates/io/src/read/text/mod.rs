@@ -31,6 +31,7 @@ pub(super) struct TextFrame {
     format: NumberFormat,
     body_start: usize,
     body_line: usize,
+    skips_empty_rows: bool,
     schema: Schema,
 }
 
@@ -85,6 +86,7 @@ impl TextFrame {
             format,
             body_start,
             body_line: sample.line_number(body_start),
+            skips_empty_rows: false,
             schema: Schema {
                 format: format!("text separated by {delimiters}{commas}"),
                 fields,
@@ -100,6 +102,16 @@ impl TextFrame {
         Chunks::new(&self.path, self.encoding, self.delimiter, self.body_start)
     }
 
+    /// Moves to the next record that is a row, and says whether there was one.
+    fn next_row(&self, records: &mut Records<'_>) -> bool {
+        while records.advance() {
+            if !(self.skips_empty_rows && records.cells().all(|cell| cell.trim_ascii().is_empty())) {
+                return true;
+            }
+        }
+        false
+    }
+
     fn parse(&self, chunk: &Chunk, slots: &[Slot], width: usize, labels: usize) -> Result<Part, Fault> {
         if let Some(offset) = sample::first_non_text(&chunk.bytes) {
             return Err(Fault { offset, kind: FaultKind::NotUtf8 });
@@ -107,7 +119,7 @@ impl TextFrame {
         let mut part = Part { rows: 0, values: Vec::new(), labels: vec![Texts::default(); labels] };
         let mut records = Records::new(&chunk.bytes, self.delimiter);
         let mut last_start = 0;
-        while records.advance() {
+        while self.next_row(&mut records) {
             let fault = |kind| Fault { offset: records.start(), kind };
             let ragged = || fault(FaultKind::Ragged { cells: records.cells().count() });
             if chunk.has_open_quote {
@@ -218,13 +230,17 @@ impl Frame for TextFrame {
         let mut rows = 0..;
         self.line_of(|chunk| {
             let mut records = Records::new(&chunk.bytes, self.delimiter);
-            while records.advance() {
+            while self.next_row(&mut records) {
                 if rows.next() == Some(row) {
                     return Some(records.start());
                 }
             }
             None
         })
+    }
+
+    fn skip_empty_rows(&mut self) {
+        self.skips_empty_rows = true;
     }
 }
 
