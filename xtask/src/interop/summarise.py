@@ -7,6 +7,7 @@ Each program is imported where it is used, since they may live in different envi
 
 import csv
 import sys
+import warnings
 from collections.abc import Iterator
 
 Readings = Iterator[tuple[str, str, float]]
@@ -35,16 +36,19 @@ def with_polars(file: str) -> Readings:
 def with_arviz(file: str) -> Readings:
     import arviz as az
 
+    # The R-hat of a constant is 0 / 0.
+    warnings.filterwarnings("ignore", "invalid value", RuntimeWarning)
     tree = az.from_zarr(file)
     # ArviZ takes the quantiles of its tail ESS from this setting. Ours are at 5% and 95%, as in R's posterior.
     az.rcParams["stats.ci_prob"] = 0.95
-    summaries = [
-        az.summary(tree, kind="diagnostics", round_to="none"),
-        az.summary(tree, kind="stats", ci_prob=0.9, ci_kind="eti", round_to="none"),
-        az.summary(tree, kind="stats_median", round_to="none")[["median"]],
-    ]
+    diagnostics = az.summary(tree, kind="diagnostics", round_to="none")
+    moments = az.summary(tree, kind="stats", ci_prob=0.9, ci_kind="eti", round_to="none")
+    medians = az.summary(tree, kind="stats_median", round_to="none")[["median"]]
+    # Its variance divides by n, and ours by n - 1.
+    count = tree["posterior"].sizes["chain"] * tree["posterior"].sizes["draw"]
+    moments["sd"] *= (count / (count - 1)) ** 0.5
     ours = {"r_hat": "rhat", "eti90_lb": "q05", "median": "q50", "eti90_ub": "q95"}
-    for summary in summaries:
+    for summary in (diagnostics, moments, medians):
         for name, row in summary.iterrows():
             yield from ((name.replace(" ", ""), ours.get(figure, figure), value) for figure, value in row.items())
     if "sample_stats" in tree:

@@ -12,14 +12,12 @@ fn assert_same_fit(units: &Array1<f64>, shift: f64, step: isize) {
     let undo = |table: Array2<f64>| (table.slice(s![.., ..;step]).to_owned() - shift) / units;
     let (fit, usual) = (pca(&change(reals()), 3), &*REALS_FIT);
 
-    // Signs are arbitrary, and so are directions among dimensions of like strength.
-    let (ours, Estimate { mean: theirs, sd }) =
-        (&fit.loadings().slice(s![..;step, ..]).t() / units, &usual.components().loadings);
-    for group in &usual.components().groups {
-        let [ours, theirs] = [ours.t(), theirs.view()].map(|loadings| loadings.slice_move(s![.., group.clone()]));
-        let turned = ours.dot(&ours.t().dot(&theirs)) / theirs.pow2().sum_axis(Axis(0));
-        assert_between(root_mean_square((turned - theirs) / sd.slice(s![.., group.clone()])), 0.0, 0.5);
-    }
+    // Signs are arbitrary, and so are directions among dimensions of like strength, so compare the outer products.
+    let ours = &fit.loadings().slice(s![..;step, ..]).t() / units;
+    let Estimate { mean: theirs, sd } = &usual.components().loadings;
+    let spread = theirs.pow2().dot(&sd.pow2().t());
+    let errors = (ours.t().dot(&ours) - theirs.dot(&theirs.t())) / (&spread + &spread.t()).sqrt();
+    assert_between(root_mean_square(errors), 0.0, 0.5);
     let noise =
         |fit: &Fit| Array1::from_iter((1..=20).map(|at| fit.quantity(&format!("noise_sd[{at}]")).unwrap().mean));
     // A column of 200 rows fixes its own noise to about 5%, which is all that is left when units rule out pooling.

@@ -64,7 +64,7 @@ fn overdispersion_is_flagged_under_the_basic_model_alone() {
         let images = draw_counts(scene.broadcast((60, 48)).unwrap(), dispersion, &mut rng(44));
         model.fit_stack(images.to_shape((60, 8, 6)).unwrap().view()).unwrap()
     };
-    assert!(flagged(&fit(Factorization::basic(), 0.1)).contains(&"residual variance"));
-    assert_eq!(flagged(&fit(Factorization::basic(), 0.0)), [""; 0]);
+    assert!(flagged(&fit(Factorization::basic().draws(100), 0.1)).contains(&"residual variance"));
+    assert_eq!(flagged(&fit(Factorization::basic().draws(100), 0.0)), [""; 0]);
     assert_eq!(flagged(&finding(1, fit(Factorization::new(), 0.1))), [""; 0]);
 }
