@@ -8,6 +8,7 @@ const SHORT: usize = 24;
 
 /// The sum of `term` over the elements of equally long slices.
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "each index runs over all of the slices at once")]
 pub(crate) fn sum_over<const N: usize>(slices: [&[f64]; N], term: impl Fn([f64; N]) -> f64) -> f64 {
     let length = slices[0].len();
     let whole = if length < SHORT { 0 } else { length - length % LANES };
