@@ -76,9 +76,15 @@ impl Plot {
 
         let widest = ticks.iter().map(|(_, label)| width(label, TEXT)).fold(0.0, f64::max);
         let gap = ticks.windows(2).map(|pair| across(pair[1].0) - across(pair[0].0)).fold(span, f64::min);
+        let mut taken = f64::NEG_INFINITY;
         for (tick, label) in ticks.iter().step_by((((widest + 8.0) / gap).ceil() as usize).max(1)) {
-            let centre = across(*tick).min(canvas.width - width(label, TEXT) / 2.0);
-            canvas.text((centre, frame.bottom + 14.0), label, Anchor::Middle, Voice::Quiet);
+            // The last label moves left to stay on the canvas, and is dropped if it then meets its neighbour.
+            let reach = width(label, TEXT) / 2.0;
+            let centre = across(*tick).min(canvas.width - reach);
+            if centre - reach > taken {
+                canvas.text((centre, frame.bottom + 14.0), label, Anchor::Middle, Voice::Quiet);
+                taken = centre + reach;
+            }
         }
         let centre = (frame.left + span / 2.0).min(canvas.width - width(&frame.x.title, TEXT) / 2.0);
         canvas.text((centre, frame.bottom + 33.0), &frame.x.title, Anchor::Middle, Voice::Plain);

@@ -65,7 +65,7 @@ pub(super) fn strength(fit: &Fit) -> Option<Figure> {
         _ => (plot.frame.x.high, -10.0, Anchor::End),
     };
     plot.note((x, threshold), drop, "Detection line", anchor, Voice::Plain);
-    let caption = "Singular values in units of noise, with 90% intervals. Those above the line count, and those on the axis are off the scale.";
+    let caption = "Singular values in units of noise, with 90% intervals. Those above the line count. A dot on the axis is lower still.";
     Some(Figure::new("strength", "Strength against the detection line", caption, spectrum(fit, plot, &estimates)))
 }
 
