@@ -57,8 +57,14 @@ where
     })?;
     meter.step("Writing");
     let command = format!("stickbreak {}", shlex::try_join(job.arguments.iter().map(String::as_str))?);
-    let timing = fitted
-        .save_with(job.out, job.replace, |folder, scores| report::write(folder, fitted.saved(), scores, &command))?;
+    let timing = fitted.save_with(job.out, job.replace, |folder, scores| {
+        if scores.is_none() {
+            meter.suspend(|| {
+                console.warning("interrupted, so the rows' scores are not saved. `stickbreak project` gives them")
+            });
+        }
+        report::write(folder, fitted.saved(), scores, &command)
+    })?;
     drop(meter);
 
     let fit = fitted.saved().fit();

@@ -61,7 +61,7 @@ pub enum Error {
         problem: String,
     },
     /// The caller's [`interrupt`](crate::ReadOptions::interrupt) flag was raised, or a fit was cancelled with no draws.
-    #[error("interrupted")]
+    #[error("interrupted, with nothing yet to save")]
     Interrupted,
 }
 

@@ -113,7 +113,7 @@ impl NewInput<'_> {
         let fit = &self.saved.fit;
         let mut writer = EstimateWriter::create(out, self.input.label_columns()?, "score", fit)?;
         let mut exposure = Exposure::new(&self.input, Carry::Labels)?;
-        let description = self.input.for_each_block(Carry::Labels, |block| {
+        let description = self.input.for_each_batch(Carry::Labels, |block| {
             let Estimate { mean, sd } = self.predict(&block, &mut exposure, |rows| fit.project(rows))?;
             writer.write(&block.labels, mean.view(), sd.view())
         })?;

@@ -89,7 +89,7 @@ pub(super) fn write_scores(path: &Path, saved: &SavedFit, input: &Input) -> Resu
         Some(kept) if !is_labelled => write(0, &[], kept.mean.view(), kept.sd.view())?,
         _ => {
             let mut first = 0;
-            input.for_each_block(Carry::Labels, |Block { values, labels }| {
+            input.for_each_batch(Carry::Labels, |Block { values, labels }| {
                 let rows = first..first + values.nrows();
                 first_row.extend(values.rows().into_iter().take(usize::from(first == 0)).flatten());
                 first = rows.end;

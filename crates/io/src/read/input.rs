@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis};
 
 use super::check::CellCheck;
 use super::description::Description;
@@ -14,6 +14,10 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::table::{Block, Column, Content, Features, Texts};
 use crate::write::TableWriter;
+
+/// A batch is full when it has this many rows, or this many cells.
+const BATCH_ROWS: usize = 512;
+const BATCH_CELLS: usize = 1 << 22;
 
 /// An open input: a table, or a stack of images with one row per image. It can be read any number of times.
 pub struct Input {
@@ -119,6 +123,29 @@ impl Input {
         Ok(self.describe(rows, missing))
     }
 
+    /// The same, with short blocks joined. A prediction's set-up costs as much as many rows, and is paid for each block.
+    pub(crate) fn for_each_batch(
+        &self,
+        carry: Carry,
+        mut visit: impl FnMut(Block) -> Result<()>,
+    ) -> Result<Description> {
+        let mut waiting: Option<Block> = None;
+        let description = self.for_each_block(carry, |mut batch| {
+            if let Some(earlier) = waiting.take() {
+                let later = std::mem::replace(&mut batch, earlier);
+                batch.values.append(Axis(0), later.values.view()).map_err(|_| Error::changed(&self.outline().path))?;
+                batch.labels.iter_mut().zip(&later.labels).for_each(|(whole, part)| whole.append(part));
+            }
+            if batch.values.nrows() >= BATCH_ROWS || batch.values.len() >= BATCH_CELLS {
+                return visit(batch);
+            }
+            waiting = Some(batch);
+            Ok(())
+        })?;
+        waiting.map_or(Ok(()), visit)?;
+        Ok(description)
+    }
+
     /// Reads the whole input, if it is within [`limits::MAX_CELLS`].
     pub fn collect(&self) -> Result<Table> {
         let Outline { path, rows, .. } = self.outline();
@@ -152,7 +179,7 @@ impl Input {
             return Ok(description);
         }
         let mut writer = TableWriter::with_header(out, self.columns(Carry::Everything)?, self.outline().has_header)?;
-        let description = self.for_each_block(Carry::Everything, |mut block| {
+        let description = self.for_each_batch(Carry::Everything, |mut block| {
             edit(&mut block)?;
             writer.write(&block.labels, block.values.view())
         })?;

@@ -63,6 +63,20 @@ fn rewriting_keeps_the_files_own_layout() {
 }
 
 #[test]
+fn rewriting_joins_short_blocks_in_order() {
+    let (scratch, mut blocks) = (Scratch::new(), 0);
+    let (folder, out) = (fixture("duckdb-partitioned"), scratch.path("out.csv"));
+    let count = |_: &mut _| {
+        blocks += 1;
+        Ok(())
+    };
+    Input::open(&folder, &ReadOptions::default()).unwrap().rewrite(&out, count).unwrap();
+    let (before, after) =
+        (read(&folder), try_read(&out, &options(|options| options.labels = names(&["site"]))).unwrap());
+    assert_eq!((blocks, &after.table.values, after.label("site")), (1, &before.table.values, before.label("site")));
+}
+
+#[test]
 fn parquet_keeps_the_types_of_labels_lists_and_the_index() {
     let scratch = Scratch::new();
     let (options, out) = (ReadOptions::default(), scratch.path("out.parquet"));
