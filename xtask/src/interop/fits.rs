@@ -3,11 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use ndarray::Array3;
 use stickbreak_diagnostics::{Draws, Summary};
 use stickbreak_io::{ArvizData, FileModel, FittedFile, ReadOptions, SavedFit, write_draws};
 use stickbreak_model::prelude::*;
-use stickbreak_model::samplers::NutsFit;
 use stickbreak_zoo::{BayesianPca, Factorization};
 
 use crate::reproduce::example_file;
@@ -54,18 +52,9 @@ fn schools(m: &Scope) {
     m.observe("y", &effects, Normal::new(theta, &errors));
 }
 
-fn statistics(run: &NutsFit) -> Result<Draws> {
-    let names = ["lp", "energy", "diverging", "n_steps"].map(String::from);
-    let values = Array3::from_shape_fn((run.stats.nrows(), run.stats.ncols(), names.len()), |(chain, draw, index)| {
-        let stats = run.stats[[chain, draw]];
-        [stats.lp, stats.energy, stats.diverging.into(), stats.n_steps.into()][index]
-    });
-    Ok(Draws::new(names.into(), values)?)
-}
-
 fn own_model(out: &Path) -> Result<Saved> {
     let fit = Nuts::default().sample(&schools)?;
-    let (statistics, log_likelihood) = (statistics(fit.run())?, fit.log_likelihood()?);
+    let (statistics, log_likelihood) = (fit.run().statistics(), fit.log_likelihood()?);
     let (draws, zarr) = (out.with_extension("parquet"), out.with_extension("zarr"));
     write_draws(&draws, fit.draws())?;
     ArvizData::new(fit.draws()).sample_stats(&statistics).log_likelihood(&log_likelihood).write_zarr(&zarr, false)?;

@@ -1,7 +1,7 @@
 //! What a NUTS run returns.
 
 use ndarray::{Array2, Array3};
-use stickbreak_diagnostics::ebfmi;
+use stickbreak_diagnostics::{Draws, ebfmi};
 
 use super::chain::NutsChain;
 use crate::{Outcome, Warning};
@@ -32,6 +32,19 @@ pub struct NutsStats {
     /// The mean Metropolis acceptance probability over the trajectory. A step that had to be divided counts as 0.
     pub acceptance_rate: f64,
 }
+
+type Statistic = (&'static str, fn(&NutsStats) -> f64);
+
+const STATISTICS: [Statistic; 8] = [
+    ("lp", |stats| stats.lp),
+    ("energy", |stats| stats.energy),
+    ("diverging", |stats| stats.diverging.into()),
+    ("tree_depth", |stats| stats.tree_depth.into()),
+    ("reached_max_treedepth", |stats| stats.reached_max_depth.into()),
+    ("n_steps", |stats| stats.n_steps.into()),
+    ("step_size", |stats| stats.step_size),
+    ("acceptance_rate", |stats| stats.acceptance_rate),
+];
 
 /// One kept draw, as the judge of [`Nuts::run_until`](crate::Nuts::run_until) sees it.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -93,6 +106,13 @@ impl NutsFit {
             warnings: [warmup.warnings, warnings(&stats, kernels[0].max_depth)].concat(),
             stats,
         }
+    }
+
+    /// [`stats`](Self::stats) as named draws, which is the form of ArviZ's `sample_stats`.
+    pub fn statistics(&self) -> Draws {
+        let shape = (self.stats.nrows(), self.stats.ncols(), STATISTICS.len());
+        let values = Array3::from_shape_fn(shape, |(chain, draw, at)| STATISTICS[at].1(&self.stats[[chain, draw]]));
+        Draws::new(STATISTICS.map(|(name, _)| name.to_owned()).into(), values).expect("one name for each")
     }
 
     /// The number of kept draws whose trajectory diverged.

@@ -1,8 +1,8 @@
 //! Running NUTS, for an exact number of draws or until the records have converged.
 
-use ndarray::{Array3, s};
+use ndarray::{Axis, s};
 use stickbreak_diagnostics::Draws;
-use stickbreak_samplers::{Nuts, NutsDraw, NutsFit, NutsStats, Outcome, Verdict};
+use stickbreak_samplers::{Nuts, NutsDraw, NutsFit, Outcome, Verdict};
 
 use super::recorder::{Recorder, step};
 use super::{advice, starts};
@@ -20,29 +20,15 @@ const FEWEST_KEPT: usize = 400;
 /// A run that decides its own length stops once the positions of all its chains hold this many numbers.
 const MOST_IN_POSITIONS: usize = 50_000_000;
 
-type Statistic = (&'static str, fn(&NutsStats) -> f64);
-
-const STATISTICS: [Statistic; 8] = [
-    ("lp", |stats| stats.lp),
-    ("energy", |stats| stats.energy),
-    ("diverging", |stats| stats.diverging.into()),
-    ("tree_depth", |stats| stats.tree_depth.into()),
-    ("reached_max_treedepth", |stats| stats.reached_max_depth.into()),
-    ("n_steps", |stats| stats.n_steps.into()),
-    ("step_size", |stats| stats.step_size),
-    ("acceptance_rate", |stats| stats.acceptance_rate),
-];
-
 /// The default budget: 2,000,000 gradients per chain, falling to 50,000 as cells x components passes 2·10⁴ and 8·10⁵.
 fn budget(cells: usize, components: usize) -> usize {
     (40_000_000_000 / (cells * components).max(1)).clamp(50_000, 2_000_000)
 }
 
 fn statistics(fit: &NutsFit, draws: usize, thinning: usize) -> Draws {
-    let values = Array3::from_shape_fn((fit.stats.nrows(), draws, STATISTICS.len()), |(chain, draw, statistic)| {
-        STATISTICS[statistic].1(&fit.stats[[chain, step(draw, thinning)]])
-    });
-    Draws::new(STATISTICS.iter().map(|(name, _)| (*name).to_owned()).collect(), values).expect("one name for each")
+    let (names, all) = fit.statistics().into_parts();
+    let kept: Vec<usize> = (0..draws).map(|draw| step(draw, thinning)).collect();
+    Draws::new(names, all.select(Axis(1), &kept)).expect("one name for each")
 }
 
 pub(in crate::engine) fn sample(model: &impl Model, settings: &Settings, components: usize) -> Result<Sampled, Error> {
