@@ -49,6 +49,7 @@ impl Texts {
         self.ends.push(self.joined.len());
     }
 
+    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "only Parquet has typed labels"))]
     pub(crate) fn push_display(&mut self, cell: impl fmt::Display) {
         // Writing to a string cannot fail.
         let _ = write!(self.joined, "{cell}");
