@@ -3,9 +3,9 @@
 use std::hint::black_box;
 
 use criterion::{Criterion, SamplingMode};
-use ndarray::{Array3, Axis, s};
+use ndarray::{Axis, s};
 use rand::RngExt;
-use rand_distr::StandardNormal;
+use stickbreak_benches::tables;
 use stickbreak_diagnostics::{Draws, Loo, RankTest, mixing};
 use stickbreak_samplers::chain_rng;
 
@@ -13,8 +13,7 @@ const QUANTITIES: usize = 10_000;
 
 fn main() {
     let mut rng = chain_rng(1, 0);
-    let mut values = Array3::<f64>::from_shape_simple_fn((4, 1000, QUANTITIES), || rng.sample(StandardNormal));
-    values.accumulate_axis_inplace(Axis(1), |previous, value| *value += 0.5 * previous);
+    let values = tables::autocorrelated_draws(QUANTITIES);
     let log_likelihood = values.slice(s![.., .., ..1000]).map(|value| -0.1 * value * value);
     let one = values.index_axis(Axis(2), 0).to_owned();
     let draws =

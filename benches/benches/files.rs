@@ -1,24 +1,18 @@
 //! Reading and writing tables of several shapes, in each format.
-//!
-//! The tables stay in `target/tmp/files/`, so that another reader can be timed on the same bytes.
 
 use std::hint::black_box;
 use std::path::Path;
 
 use criterion::{BenchmarkId, Criterion, Throughput};
 use ndarray::Array2;
-use rand::SeedableRng;
-use rand::rngs::ChaCha8Rng;
-use rand_distr::{Distribution, Poisson, StandardNormal};
+use stickbreak_benches::tables;
 use stickbreak_io::{Carry, Column, Content, Input, ReadOptions};
 
 fn tables() -> [(&'static str, Content, Array2<f64>); 3] {
-    let rng = &mut ChaCha8Rng::seed_from_u64(1);
-    let sparse = Poisson::new(0.7).expect("a positive mean");
     [
-        ("tall", Content::Real, Array2::from_shape_simple_fn((100_000, 50), || StandardNormal.sample(rng))),
-        ("wide", Content::Real, Array2::from_shape_simple_fn((100, 20_000), || StandardNormal.sample(rng))),
-        ("counts", Content::Integer, Array2::from_shape_simple_fn((5000, 2000), || sparse.sample(rng))),
+        ("tall", Content::Real, tables::real((100_000, 50), 5)),
+        ("wide", Content::Real, tables::real((100, 20_000), 5)),
+        ("counts", Content::Integer, tables::counts((5000, 2000), 5, tables::SPARSE)),
     ]
 }
 

@@ -1,6 +1,7 @@
-//! Inputs shared by the criterion benchmarks.
+//! Inputs shared by the criterion benchmarks and by `cargo xtask compare`.
 
 pub mod posteriordb;
+pub mod tables;
 pub mod user_models;
 
 /// Runs the examples in the manual.

@@ -1,6 +1,7 @@
 //! Project tasks: calibration, reproduction of published figures, comparisons and checks.
 
 mod ci;
+mod compare;
 mod interop;
 mod package;
 mod posteriordb;
@@ -15,9 +16,10 @@ use clap::Parser;
 #[derive(Debug, Parser)]
 enum Task {
     Ci(ci::Arguments),
-    Posteriordb(posteriordb::Arguments),
+    Compare(compare::Arguments),
     Interop(interop::Arguments),
     Package(package::Arguments),
+    Posteriordb(posteriordb::Arguments),
     Recovery(recovery::Arguments),
     Reproduce(reproduce::Arguments),
     Sbc(sbc::Arguments),
@@ -26,9 +28,10 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Ci(arguments) => ci::run(&arguments),
-        Task::Posteriordb(arguments) => posteriordb::run(&arguments),
+        Task::Compare(arguments) => compare::run(&arguments),
         Task::Interop(arguments) => interop::run(&arguments),
         Task::Package(arguments) => package::run(&arguments),
+        Task::Posteriordb(arguments) => posteriordb::run(&arguments),
         Task::Recovery(arguments) => recovery::run(&arguments),
         Task::Reproduce(arguments) => reproduce::run(&arguments),
         Task::Sbc(arguments) => sbc::run(&arguments),

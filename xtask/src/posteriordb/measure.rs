@@ -5,23 +5,24 @@ use std::hint::black_box;
 use std::ops::Range;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 use stickbreak_model::prelude::*;
 use stickbreak_model::samplers::{LogDensity, NutsFit};
 
-use super::reference::Reference;
+use super::reference::{Accuracy, Reference};
+use super::{Problem, median};
 
 /// Figures are medians over the seeds, unless they say otherwise. Each ESS is the smallest bulk ESS among the
 /// reference's parameters, and gradients and seconds include warm-up.
 #[derive(Debug, Serialize)]
-pub(super) struct Measurement {
+pub(crate) struct Measurement {
     pub(super) posterior: &'static str,
     /// The largest distance of any mean or sd from its reference, over all the seeds.
-    pub(super) max_z: f64,
+    pub(crate) max_z: f64,
     pub(super) ess_per_1000_gradients: f64,
     lowest_ess_per_1000_gradients: f64,
-    ess_per_second: f64,
+    pub(crate) ess_per_second: f64,
     ess: f64,
     gradients: f64,
     warmup_gradients: f64,
@@ -46,14 +47,8 @@ impl Trial {
         let fit = sampler.sample(model)?;
         let seconds = started.elapsed().as_secs_f64();
         let summary = fit.summary();
-        let mut trial = Self { run: fit.run().clone(), seconds, ess: f64::INFINITY, z: 0.0, rhat: 0.0 };
-        for row in reference {
-            let ours = summary.get(&row.parameter).with_context(|| format!("the model has no `{}`", row.parameter))?;
-            trial.ess = trial.ess.min(ours.ess_bulk);
-            trial.z = trial.z.max(row.distance(ours));
-            trial.rhat = trial.rhat.max(ours.rhat);
-        }
-        Ok(trial)
+        let Accuracy { ess, z, rhat } = Accuracy::of(reference, |name| summary.get(name))?;
+        Ok(Self { run: fit.run().clone(), seconds, ess, z, rhat })
     }
 
     fn efficiency(&self) -> f64 {
@@ -64,38 +59,27 @@ impl Trial {
 impl Measurement {
     pub(super) const HEADER: &str = "posterior                                max z  ESS/1000 grad  lowest     ESS/s    ESS  \
         gradients  warm-up  diverged  R-hat  ns/grad";
+}
 
-    pub(super) fn take(
-        posterior: &'static str,
-        model: &dyn Model,
-        reference: &[Reference],
-        seeds: Range<u64>,
-        target_acceptance: Option<f64>,
-    ) -> Result<Self> {
-        let sampler = target_acceptance.into_iter().fold(Nuts::default(), Nuts::target_acceptance);
+impl Problem {
+    pub(crate) fn measure(&self, seeds: Range<u64>) -> Result<Measurement> {
+        let (model, reference) = (&*self.model, &self.reference);
+        let sampler = self.target_acceptance.into_iter().fold(Nuts::default(), Nuts::target_acceptance);
         let trials = seeds.map(|seed| Trial::run(&sampler.clone().seed(seed), model, reference));
         let trials = trials.collect::<Result<Vec<_>>>()?;
-        let sorted = |figure: fn(&Trial) -> f64| {
-            let mut figures: Vec<f64> = trials.iter().map(figure).collect();
-            figures.sort_by(f64::total_cmp);
-            figures
-        };
-        let last = trials.len() - 1;
-        let median = |figure| {
-            let figures = sorted(figure);
-            figures[last / 2].midpoint(figures[last.div_ceil(2)])
-        };
-        Ok(Self {
-            posterior,
-            max_z: sorted(|trial| trial.z)[last],
+        let median = |figure: fn(&Trial) -> f64| median(trials.iter().map(figure).collect());
+        let largest = |figure: fn(&Trial) -> f64| trials.iter().map(figure).fold(0.0, f64::max);
+        Ok(Measurement {
+            posterior: self.name,
+            max_z: largest(|trial| trial.z),
             ess_per_1000_gradients: median(Trial::efficiency),
-            lowest_ess_per_1000_gradients: sorted(Trial::efficiency)[0],
+            lowest_ess_per_1000_gradients: trials.iter().map(Trial::efficiency).fold(f64::INFINITY, f64::min),
             ess_per_second: median(|trial| trial.ess / trial.seconds),
             ess: median(|trial| trial.ess),
             gradients: median(|trial| trial.run.gradients as f64),
             warmup_gradients: median(|trial| trial.run.warmup_gradients as f64),
             divergences: median(|trial| trial.run.divergences() as f64),
-            max_rhat: sorted(|trial| trial.rhat)[last],
+            max_rhat: largest(|trial| trial.rhat),
             nanoseconds_per_gradient: time_gradient(model, &trials[0].run)?,
         })
     }

@@ -4,15 +4,19 @@ mod measure;
 mod reference;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use stickbreak_benches::posteriordb::{ENTRIES, Entry};
+use stickbreak_model::Model;
+use stickbreak_model::diagnostics::quantile;
 
 use measure::Measurement;
+pub(crate) use reference::Accuracy;
+use reference::Reference;
 
 /// The most combined Monte Carlo errors by which a mean or sd may differ from its reference.
-const MAX_Z: f64 = 4.0;
+pub(crate) const MAX_Z: f64 = 4.0;
 
 /// Fit ten posteriors of posteriordb, and compare with their reference means and sds.
 #[derive(Debug, clap::Args)]
@@ -47,7 +51,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     }
     let mut measurements = Vec::new();
     for entry in ENTRIES.iter().filter(is_chosen) {
-        let measurement = measure_entry(entry, arguments).with_context(|| entry.name)?;
+        let mut problem = Problem::load(entry, &arguments.folder)?;
+        problem.target_acceptance = arguments.target_acceptance.or(entry.target_acceptance);
+        let first = u64::from(arguments.seed);
+        let measurement = problem.measure(first..first + arguments.seeds).with_context(|| entry.name)?;
         if !arguments.json {
             println!("{measurement}");
         }
@@ -56,20 +63,39 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     if arguments.json {
         println!("{}", serde_json::to_string_pretty(&measurements)?);
     } else {
-        let logs = measurements.iter().map(|measurement| measurement.ess_per_1000_gradients.ln());
-        println!("geometric mean ESS per 1000 gradients: {:.1}", (logs.sum::<f64>() / measurements.len() as f64).exp());
+        let efficiencies: Vec<f64> = measurements.iter().map(|row| row.ess_per_1000_gradients).collect();
+        println!("geometric mean ESS per 1000 gradients: {:.1}", geometric_mean(&efficiencies));
     }
     let wrong: Vec<_> = measurements.iter().filter(|row| row.max_z > MAX_Z).map(|row| row.posterior).collect();
     ensure!(wrong.is_empty(), "more than {MAX_Z} Monte Carlo errors from the reference: {}", wrong.join(", "));
     Ok(())
 }
 
-fn measure_entry(entry: &Entry, arguments: &Arguments) -> Result<Measurement> {
-    let folder = arguments.folder.join(entry.name);
-    let data = folder.join("data.json");
-    let text = fs::read_to_string(&data).with_context(|| format!("cannot read {}", data.display()))?;
-    let model = (entry.load)(&text).with_context(|| format!("cannot parse {}", data.display()))?;
-    let reference = reference::read(&folder.join("reference.csv"))?;
-    let seeds = u64::from(arguments.seed)..u64::from(arguments.seed) + arguments.seeds;
-    Measurement::take(entry.name, &*model, &reference, seeds, arguments.target_acceptance.or(entry.target_acceptance))
+/// One posterior with its data and its reference.
+pub(crate) struct Problem {
+    pub(crate) name: &'static str,
+    pub(crate) data: PathBuf,
+    pub(crate) reference: Vec<Reference>,
+    pub(crate) target_acceptance: Option<f64>,
+    model: Box<dyn Model>,
+}
+
+impl Problem {
+    pub(crate) fn load(entry: &Entry, folder: &Path) -> Result<Self> {
+        let folder = folder.join(entry.name);
+        let data = folder.join("data.json");
+        let text = fs::read_to_string(&data).with_context(|| format!("cannot read {}", data.display()))?;
+        let model = (entry.load)(&text).with_context(|| format!("cannot parse {}", data.display()))?;
+        let reference = reference::read(&folder.join("reference.csv"))?;
+        Ok(Self { name: entry.name, data, reference, target_acceptance: entry.target_acceptance, model })
+    }
+}
+
+pub(crate) fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    quantile(&values, 0.5)
+}
+
+pub(crate) fn geometric_mean(values: &[f64]) -> f64 {
+    (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
 }

@@ -1,0 +1,63 @@
+"""Sampling PyMC models with nutpie, which compiles them with Numba. Compiling and converting are not timed."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import nutpie
+import pyarrow as pa
+
+from protocol import CHAINS, Array, Request
+
+PACKAGES = ("nutpie", "pymc")
+METRICS = {"diagonal": False, "low-rank": True}
+
+
+@dataclass
+class Sampled:
+    """The draws of four chains after warm-up, and the seconds that they took with it."""
+
+    seconds: float
+    shapes: dict[str, tuple[int, ...]]
+    chains: list[Any]
+
+    def get(self, name: str) -> Array:
+        """One variable, as chains x draws x its own shape."""
+        columns = [chain[name].flatten() if self.shapes[name] else chain[name] for chain in self.chains]
+        return np.stack([column.to_numpy().reshape(-1, *self.shapes[name]) for column in columns])
+
+
+def compiled(model: Any) -> Any:
+    """Compiles a model and takes a few steps, so that nothing is left to compile on first use."""
+    result = nutpie.compile_pymc_model(model, freeze_model=True)
+    nutpie.sample(result, chains=1, tune=3, draws=1, maxdepth=1, seed=1, progress_bar=False, return_raw_trace=True)
+    return result
+
+
+def sample(request: Request, model: Any, metric: str, seed: int, limit: float, **settings: float) -> Sampled | None:
+    """nutpie's defaults, apart from `settings`. `None` if it is still running after `limit` seconds."""
+    draws = request.iterations(int(settings.pop("draws", 1000)))
+    started = time.perf_counter()
+    sampler = nutpie.sample(
+        model,
+        chains=CHAINS,
+        cores=request.threads,
+        draws=draws,
+        tune=draws if request.quick else None,
+        seed=seed,
+        low_rank_modified_mass_matrix=METRICS[metric],
+        progress_bar=False,
+        return_raw_trace=True,
+        blocking=False,
+        **settings,
+    )
+    try:
+        trace = sampler.wait(timeout=limit)
+    except TimeoutError:
+        sampler.cancel()
+        return None
+    seconds = time.perf_counter() - started
+    chains = [pa.record_batch(batch) for batch in trace.get_arrow_trace()[0]]
+    shapes = {name: tuple(shape) for name, shape in model.shapes.items()}
+    return Sampled(seconds, shapes, [chain.slice(chain.num_rows - draws) for chain in chains])

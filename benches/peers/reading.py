@@ -1,0 +1,39 @@
+"""pyarrow reading tables. It also writes them, so that the files are those that users have."""
+
+import timeit
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv, parquet
+
+from protocol import Request, Run, serve
+
+
+def read_parquet(path: Path) -> pa.Table:
+    return parquet.ParquetFile(path).read()
+
+
+def compare(request: Request) -> Iterator[Run]:
+    pa.set_cpu_count(request.threads)
+    for case in request.job["cases"]:
+        values = np.load(case["table"])
+        if np.all(values == values.round()):
+            values = values.astype(np.int64)
+        table = pa.table({f"c{index}": column for index, column in enumerate(np.ascontiguousarray(values.T))})
+        # A block must hold many lines, or a wide table is split into thousands of tiny chunks.
+        blocks = csv.ReadOptions(block_size=max(1 << 20, 1000 * table.num_columns))
+        for extension, write, read in [
+            (".parquet", parquet.write_table, read_parquet),
+            (".csv", csv.write_csv, partial(csv.read_csv, read_options=blocks)),
+        ]:
+            path = Path(case["table"]).with_suffix(extension)
+            write(table, path)
+            seconds = min(timeit.repeat(partial(read, path), number=1, repeat=request.job["repeats"]))
+            yield Run(path.name, "pyarrow", seconds)
+
+
+if __name__ == "__main__":
+    serve(compare, ["pyarrow"])

@@ -1,0 +1,61 @@
+"""nutpie on stickbreak's own models, with each draw reduced to the quantities that stickbreak reports."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pymc as pm
+
+import pie
+import zoo_models
+from protocol import Array, Request, Run, serve
+
+
+def variances(fit: pie.Sampled) -> Array:
+    return np.asarray(np.linalg.svd(fit.get("loadings"), compute_uv=False) ** 2, dtype=np.float64)
+
+
+def basic_pca(fit: pie.Sampled) -> dict[str, Array]:
+    return {"noise_sd": fit.get("noise_sd"), "variance": variances(fit)}
+
+
+def adaptive_pca(fit: pie.Sampled) -> dict[str, Array]:
+    return {"mean_log_noise": -0.5 * np.log(fit.get("precisions")).mean(axis=-1), "variance": variances(fit)}
+
+
+def adaptive_factorization(fit: pie.Sampled) -> dict[str, Array]:
+    scores, loadings = fit.get("scores"), fit.get("loadings")
+    scores, loadings = scores - scores.mean(axis=-2, keepdims=True), loadings - loadings.mean(axis=-1, keepdims=True)
+    return {
+        "intercept": fit.get("intercept"),
+        "dispersion": fit.get("root_dispersion") ** 2,
+        "singular_value": np.linalg.svd(np.linalg.qr(scores, mode="r") @ loadings, compute_uv=False),
+    }
+
+
+# For each model: its forms, and the quantities of a fit.
+MODELS = {
+    "basic pca": ({"as published": zoo_models.basic_pca_with_scores, "scores integrated out": zoo_models.basic_pca}, basic_pca),
+    "adaptive pca": ({"scores integrated out": zoo_models.adaptive_pca}, adaptive_pca),
+    "adaptive factorization": ({"effects decorrelated": zoo_models.adaptive_factorization}, adaptive_factorization),
+}
+
+
+def compare(request: Request) -> Iterator[Run]:
+    for case in request.job["cases"]:
+        forms, quantities = MODELS[case["model"]]
+        for form, define in forms.items():
+            with pm.Model(check_bounds=False) as model:
+                define(np.load(case["table"]), case["components"])
+            compiled = pie.compiled(model)
+            # With thousands of scores, learning a low-rank metric takes longer than all the rest.
+            for metric in ["diagonal"] if form == "as published" else pie.METRICS:
+                label = f"nutpie {metric}, {form}"
+                fit = pie.sample(request, compiled, metric, 1, case["limit"], draws=case["draws"])
+                if fit is None:
+                    yield Run(case["name"], label, case["limit"], stopped=True)
+                else:
+                    yield Run(case["name"], label, fit.seconds).with_draws(request, quantities(fit))
+
+
+if __name__ == "__main__":
+    serve(compare, pie.PACKAGES)

@@ -1,0 +1,133 @@
+//! Every command and its library call, on tables of very different shapes, with no rival.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use ndarray::Array3;
+use stickbreak_benches::tables;
+use stickbreak_io::{Content, FileModel, FittedFile, ReadOptions, SavedFit};
+use stickbreak_zoo::{BayesianPca, Control, Estimator, Factorization};
+
+use crate::compare::bench::{Bench, Stages, timed, write_table};
+use crate::compare::section::{Section, Table, number, times};
+
+const RANK: usize = 5;
+/// Held fixed, so that the work of a sweep depends on the shape alone.
+const MAX_DIMENSIONS: usize = 10;
+const SIDE: usize = 128;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Complete,
+    Gaps,
+    SparseCounts,
+    Images,
+}
+
+const SHAPES: [(Kind, usize, usize); 6] = [
+    (Kind::Complete, 50, 10),
+    (Kind::Complete, 100_000, 50),
+    (Kind::Complete, 100, 20_000),
+    (Kind::Gaps, 2000, 500),
+    (Kind::SparseCounts, 5000, 2000),
+    (Kind::Images, 500, SIDE * SIDE),
+];
+
+/// Writes the input, and describes it.
+fn make_input(bench: &Bench, kind: Kind, shape @ (rows, columns): (usize, usize)) -> Result<(PathBuf, String)> {
+    let (content, table, remark) = match kind {
+        Kind::Complete => (Content::Real, tables::real(shape, RANK), ""),
+        Kind::Gaps => (Content::Real, tables::with_gaps(tables::real(shape, RANK), 0.3), ", 30% gaps"),
+        Kind::SparseCounts => (Content::Integer, tables::counts(shape, RANK, tables::SPARSE), ", sparse counts"),
+        Kind::Images => {
+            let stack: Array3<u16> = tables::images(rows, (SIDE, SIDE), RANK).mapv(|count| count as u16);
+            return Ok((bench.save_array("input", &stack)?, format!("{rows} images of {SIDE} x {SIDE}")));
+        }
+    };
+    let path = bench.scratch("input.parquet");
+    write_table(&path, content, &table)?;
+    Ok((path, format!("{rows} x {columns}{remark}")))
+}
+
+struct Tables {
+    fits: Table,
+    uses: Table,
+}
+
+pub(super) fn run(bench: &Bench, section: &mut Section) -> Result<()> {
+    let stages = ["Reading", "Fitting", "Summarising", "Writing"];
+    let totals = ["Command", "Library", "Peak MB", "Gain over one thread"];
+    let mut tables = Tables {
+        fits: Table::new(["Input", "Fit"].into_iter().chain(stages).chain(totals)),
+        uses: Table::new(["Input", "Fit", "`impute`", "`project`", "`simulate`", "`export`"]),
+    };
+    for (kind, rows, columns) in SHAPES {
+        let rows = bench.sized(if bench.arguments.tenfold { 10 * rows } else { rows }, 20);
+        let (input, name) = make_input(bench, kind, (rows, columns))?;
+        eprintln!("  {name}");
+        if kind != Kind::SparseCounts {
+            time_model(bench, &mut tables, BayesianPca::new(), "pca", &input, &name)?;
+        }
+        if matches!(kind, Kind::SparseCounts | Kind::Images) {
+            time_model(bench, &mut tables, Factorization::new(), "factorize", &input, &name)?;
+        }
+    }
+    if bench.arguments.tenfold {
+        section.name.push_str("-tenfold");
+    }
+    section.tables = vec![tables.fits, tables.uses];
+    section.notes.push(format!("Each of four chains made {} sweeps.", bench.arguments.sweeps / 2 * 2));
+    Ok(())
+}
+
+fn time_model<Options: Default>(
+    bench: &Bench,
+    tables: &mut Tables,
+    model: Estimator<Options>,
+    command: &str,
+    input: &Path,
+    name: &str,
+) -> Result<()>
+where
+    Estimator<Options>: FileModel,
+{
+    let half = bench.arguments.sweeps as usize / 2;
+    let words = format!("{command} --max-dimensions {MAX_DIMENSIONS} --warmup {half} --draws {half}");
+    let model = model.max_dimensions(MAX_DIMENSIONS).warmup(half).draws(half);
+    let folder = bench.scratch("fit");
+
+    let (alone, _) = bench.fit(&words, input, 1)?;
+    let (_, library) = timed(|| FittedFile::new(&model, input, &ReadOptions::default(), |_| ())?.save(&folder, true))?;
+    let (process, fitted) = bench.fit(&words, input, bench.threads())?;
+    let Stages { reading, fitting, summarising, writing } = fitted.timing;
+    let seconds = [reading, fitting, summarising, writing, process.seconds, library].map(|time| format!("{time:.3}"));
+    let labels = [name.to_owned(), format!("`{command}`")];
+    let rest = [number(process.megabytes), times(alone.seconds / process.seconds)];
+    tables.fits.row(labels.clone().into_iter().chain(seconds).chain(rest));
+    tables.uses.row(labels.into_iter().chain(time_uses(bench, &folder, input)?));
+    Ok(())
+}
+
+/// The seconds of each command that starts from a saved fit, and in brackets those of its library call.
+fn time_uses(bench: &Bench, folder: &Path, input: &Path) -> Result<[String; 4]> {
+    let (table, store, options) = (bench.scratch("out.parquet"), bench.scratch("out.zarr"), ReadOptions::default());
+    let both = |command: &str, paths: &[&Path], out: &Path, call: &dyn Fn(SavedFit) -> stickbreak_io::Result<()>| {
+        let process = bench.command(command, paths, out, bench.threads())?;
+        let remove = || if out.is_dir() { fs::remove_dir_all(out) } else { fs::remove_file(out) };
+        remove()?;
+        let ((), library) = timed(|| call(SavedFit::load(folder)?))?;
+        remove()?;
+        anyhow::Ok(format!("{:.3} ({library:.3})", process.seconds))
+    };
+    let impute = |saved: SavedFit| saved.open(input, &options)?.impute(&table, None).map(drop);
+    let project = |saved: SavedFit| saved.open(input, &options)?.project(&table).map(drop);
+    let simulate = |saved: SavedFit| saved.simulate(&table, saved.description().rows, 1, &Control::default());
+    let projects = SavedFit::load(folder)?.check_projects().is_ok();
+    Ok([
+        both("impute", &[folder, input], &table, &impute)?,
+        if projects { both("project", &[folder, input], &table, &project)? } else { String::new() },
+        both("simulate", &[folder], &table, &simulate)?,
+        both("export", &[folder], &store, &|saved| saved.export(&store, false))?,
+    ])
+}

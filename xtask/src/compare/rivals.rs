@@ -1,0 +1,99 @@
+//! Finding the rivals, or installing them on first use.
+
+use std::fs;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::workspace;
+
+const CMDSTAN: &[&str] = &["cmdstan=2.39.0"];
+/// ArviZ 1 needs a newer Python than the other rivals do, and PyMC 5 needs the older ArviZ.
+const ARVIZ: &[&str] = &["python=3.12", "arviz=1.3.0"];
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Programs")]
+pub(super) struct Options {
+    /// Where to keep installed rivals, their compiled models and the results [default: target/peers]
+    #[arg(long, value_name = "FOLDER")]
+    cache: Option<PathBuf>,
+    /// A Python environment with benches/peers/requirements.txt [default: made with python3's venv and pip]
+    #[arg(long, value_name = "PREFIX")]
+    python: Option<PathBuf>,
+    /// A conda environment with CmdStan, or a built CmdStan [default: installed with micromamba, mamba or conda]
+    #[arg(long, value_name = "PREFIX")]
+    cmdstan: Option<PathBuf>,
+    /// A Python environment with ArviZ 1 [default: installed likewise]
+    #[arg(long, value_name = "PREFIX")]
+    arviz: Option<PathBuf>,
+}
+
+impl Options {
+    pub(super) fn cache(&self) -> Result<PathBuf> {
+        Ok(path::absolute(self.cache.clone().unwrap_or_else(|| workspace().join("target/peers")))?)
+    }
+
+    /// The interpreter that has the rivals of `requirements.txt`.
+    pub(super) fn python(&self) -> Result<PathBuf> {
+        let requirements = workspace().join("benches/peers/requirements.txt");
+        let prefix = self.prefix(&self.python, "python", &fs::read_to_string(&requirements)?, |prefix| {
+            run(Command::new("python3").args(["-m", "venv"]).arg(prefix))?;
+            run(Command::new(prefix.join("bin/python")).args(["-m", "pip", "install", "-qr"]).arg(&requirements))
+        })?;
+        Ok(prefix.join("bin/python"))
+    }
+
+    /// The interpreter that has ArviZ 1.
+    pub(super) fn arviz(&self) -> Result<PathBuf> {
+        Ok(self.prefix(&self.arviz, "arviz", &ARVIZ.join(" "), |prefix| conda(prefix, ARVIZ))?.join("bin/python"))
+    }
+
+    /// CmdStan's own folder, and its name with its version.
+    pub(super) fn cmdstan(&self) -> Result<(PathBuf, String)> {
+        let prefix = self.prefix(&self.cmdstan, "cmdstan", &CMDSTAN.join(" "), |prefix| conda(prefix, CMDSTAN))?;
+        let folder = Some(prefix.join("bin/cmdstan")).filter(|inner| inner.is_dir()).unwrap_or(prefix);
+        let makefile = fs::read_to_string(folder.join("makefile")).unwrap_or_default();
+        let version = makefile.lines().find_map(|line| line.strip_prefix("CMDSTAN_VERSION :="));
+        let version = version.with_context(|| format!("{} holds no CmdStan", folder.display()))?;
+        Ok((folder, format!("CmdStan {}", version.trim())))
+    }
+
+    /// The environment that was given, or else the cached one, installed again whenever `contents` change.
+    fn prefix(
+        &self,
+        given: &Option<PathBuf>,
+        name: &str,
+        contents: &str,
+        install: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        if let Some(prefix) = given {
+            ensure!(prefix.is_dir(), "--{name}: {} is not a folder", prefix.display());
+            return Ok(path::absolute(prefix)?);
+        }
+        let prefix = self.cache()?.join(name);
+        let stamp = prefix.with_extension("installed");
+        if !prefix.is_dir() || fs::read_to_string(&stamp).ok().as_deref() != Some(contents) {
+            eprintln!("Installing into {}", prefix.display());
+            install(&prefix)
+                .with_context(|| format!("cannot install; give an environment of your own with --{name}"))?;
+            fs::write(stamp, contents)?;
+        }
+        Ok(prefix)
+    }
+}
+
+fn conda(prefix: &Path, packages: &[&str]) -> Result<()> {
+    let is_installed = |program: &&str| Command::new(program).arg("--version").output().is_ok();
+    let program = ["micromamba", "mamba", "conda"].into_iter().find(is_installed);
+    let mut command = Command::new(program.context("none of micromamba, mamba and conda is on the PATH")?);
+    run(command.args(["create", "-qy", "--override-channels", "-c", "conda-forge", "-p"]).arg(prefix).args(packages))
+}
+
+/// Standard output is kept for the tables.
+pub(super) fn run(command: &mut Command) -> Result<()> {
+    let program = command.get_program().display().to_string();
+    let status = command.stdout(std::io::stderr()).status().with_context(|| format!("cannot start {program}"))?;
+    ensure!(status.success(), "{program} ended with {status}");
+    Ok(())
+}
