@@ -30,7 +30,7 @@ class Sampled:
 
 def compiled(model: Any) -> Any:
     """Compiles a model and takes a few steps, so that nothing is left to compile on first use."""
-    result = nutpie.compile_pymc_model(model, freeze_model=True)
+    result = nutpie.compile_pymc_model(model)
     nutpie.sample(result, chains=1, tune=3, draws=1, maxdepth=1, seed=1, progress_bar=False, return_raw_trace=True)
     return result
 
