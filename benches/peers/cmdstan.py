@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-
 from measure import measure
 from protocol import CHAINS, Array, Request
 

@@ -4,11 +4,10 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-from scipy.special import gammaln
-
 import cmdstan
+import numpy as np
 from protocol import Request, Run, serve
+from scipy.special import gammaln
 
 NUTS_LIMIT = 400.0
 
@@ -29,7 +28,11 @@ def advi(request: Request) -> Iterator[Run]:
     published = cmdstan.executable(request, "faces_by_pixel", cmdstan.THREADED)
     reduced = cmdstan.executable(request, "faces_by_sums")
     brief = ["output_samples=10"] if request.quick else []
-    forced = [f"iter={200 if request.quick else 100_000}", "tol_rel_obj=1e-12", "eval_elbo=" + ("100" if brief else "5000")]
+    forced = [
+        f"iter={200 if request.quick else 100_000}",
+        "tol_rel_obj=1e-12",
+        "eval_elbo=" + ("100" if brief else "5000"),
+    ]
     for label, program, data, options in [
         ("Stan, as published", published, by_pixel, [*brief, f"num_threads={request.threads}"]),
         ("Stan on sufficient statistics", reduced, by_sums, brief),

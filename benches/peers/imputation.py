@@ -5,12 +5,11 @@ import warnings
 from collections.abc import Iterator
 
 import numpy as np
+from protocol import Array, Request, Run, serve
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from vbpca_py import VBPCA
-
-from protocol import Array, Request, Run, serve
 
 COMPONENTS = 20
 

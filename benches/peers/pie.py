@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import nutpie
 import pyarrow as pa
-
 from protocol import CHAINS, Array, Request
 
 PACKAGES = ("nutpie", "pymc")

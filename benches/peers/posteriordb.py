@@ -6,12 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pymc as pm
-
 import cmdstan
+import numpy as np
 import pie
 import posteriordb_models
+import pymc as pm
 from protocol import Request, Run, serve
 
 Sampler = Callable[[int], cmdstan.Sampled | pie.Sampled | None]

@@ -4,7 +4,6 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-
 from protocol import Array
 
 Data = dict[str, Array]

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv, parquet
-
 from protocol import Request, Run, serve
+from pyarrow import csv, parquet
 
 
 def read_parquet(path: Path) -> pa.Table:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import arviz
 import numpy as np
 import xarray
-
 from protocol import Request, Run, serve
 
 

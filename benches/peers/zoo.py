@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pymc as pm
-
 import pie
+import pymc as pm
 import zoo_models
 from protocol import Array, Request, Run, serve
 
@@ -34,7 +33,10 @@ def adaptive_factorization(fit: pie.Sampled) -> dict[str, Array]:
 
 # For each model: its forms, and the quantities of a fit.
 MODELS = {
-    "basic pca": ({"as published": zoo_models.basic_pca_with_scores, "scores integrated out": zoo_models.basic_pca}, basic_pca),
+    "basic pca": (
+        {"as published": zoo_models.basic_pca_with_scores, "scores integrated out": zoo_models.basic_pca},
+        basic_pca,
+    ),
     "adaptive pca": ({"scores integrated out": zoo_models.adaptive_pca}, adaptive_pca),
     "adaptive factorization": ({"effects decorrelated": zoo_models.adaptive_factorization}, adaptive_factorization),
 }

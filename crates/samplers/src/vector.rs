@@ -1,5 +1,8 @@
 //! Loops over slices. They inline into their callers, which choose the instruction set with `dispatch!`.
 
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
 /// Independent partial sums, which let the compiler vectorise a reduction.
 const LANES: usize = 8;
 
@@ -30,6 +33,68 @@ pub(crate) fn sum_over<const N: usize>(slices: [&[f64]; N], term: impl Fn([f64; 
         total += term(std::array::from_fn(|which| slices[which][index]));
     }
     total
+}
+
+/// The products of `later - earlier` with two vectors, in one pass over all four.
+///
+/// This loop and the next name their vectors, because the compiler leaves them scalar otherwise.
+#[inline(always)]
+pub(crate) fn difference_dots<S: Simd>(
+    simd: S,
+    later: &[f64],
+    earlier: &[f64],
+    [first, second]: [&[f64]; 2],
+) -> [f64; 2] {
+    let (mut totals, mut whole) = ([0.0; 2], 0);
+    if later.len() >= SHORT {
+        let [mut with_first, mut with_second] = [f64x8::splat(simd, 0.0); 2];
+        let ends = blocks(later).iter().zip(blocks(earlier));
+        for ((later, earlier), (first, second)) in ends.zip(blocks(first).iter().zip(blocks(second))) {
+            let difference = f64x8::from_slice(simd, later) - f64x8::from_slice(simd, earlier);
+            with_first += difference * f64x8::from_slice(simd, first);
+            with_second += difference * f64x8::from_slice(simd, second);
+        }
+        totals = [add_lanes(&with_first.into()), add_lanes(&with_second.into())];
+        whole = later.len() - later.len() % LANES;
+    }
+    for index in whole..later.len() {
+        let difference = later[index] - earlier[index];
+        totals = [totals[0] + difference * first[index], totals[1] + difference * second[index]];
+    }
+    totals
+}
+
+/// Adds a multiple of `source` to `target`, and returns the weighted sum of the squares of the result.
+#[inline(always)]
+pub(crate) fn add_scaled_and_square<S: Simd>(
+    simd: S,
+    target: &mut [f64],
+    factor: f64,
+    source: &[f64],
+    weights: &[f64],
+) -> f64 {
+    let (mut total, mut whole) = (0.0, 0);
+    if target.len() >= SHORT {
+        let mut sums = f64x8::splat(simd, 0.0);
+        for ((target, source), weights) in
+            target.as_chunks_mut::<LANES>().0.iter_mut().zip(blocks(source)).zip(blocks(weights))
+        {
+            let moved = f64x8::from_slice(simd, target) + f64x8::from_slice(simd, source) * factor;
+            sums += f64x8::from_slice(simd, weights) * moved * moved;
+            moved.store_slice(target);
+        }
+        (total, whole) = (add_lanes(&sums.into()), target.len() - target.len() % LANES);
+    }
+    for index in whole..target.len() {
+        target[index] += factor * source[index];
+        total += weights[index] * target[index] * target[index];
+    }
+    total
+}
+
+#[inline(always)]
+fn blocks(values: &[f64]) -> &[[f64; LANES]] {
+    values.as_chunks().0
 }
 
 /// Kept out of line, or the optimiser narrows the vectors of the loop before it to suit these few additions.
@@ -77,4 +142,28 @@ pub(crate) fn mean(values: &[f64]) -> f64 {
 pub(crate) fn median(mut values: Vec<f64>) -> f64 {
     let middle = values.len() / 2;
     *values.select_nth_unstable_by(middle, f64::total_cmp).1
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, dispatch};
+
+    use super::*;
+
+    #[test]
+    fn fused_loops_agree_with_separate_ones_at_every_length() {
+        for length in 0..50 {
+            let [a, b, c, d] =
+                [1, 2, 3, 4].map(|seed| (0..length).map(|at| f64::from((at * at + seed) % 7 - 3)).collect::<Vec<_>>());
+            let mut difference = a.clone();
+            add_scaled(&mut difference, -1.0, &b);
+            let dots = dispatch!(Level::new(), simd => difference_dots(simd, &a, &b, [&c, &d]));
+            assert_eq!(dots, [dot(&difference, &c), dot(&difference, &d)]);
+
+            let mut moved = a;
+            let square = dispatch!(Level::new(), simd => add_scaled_and_square(simd, &mut moved, -1.0, &b, &c));
+            assert_eq!(square, sum_over([&difference, &c], |[value, weight]| weight * value * value));
+            assert_eq!(moved, difference);
+        }
+    }
 }

@@ -13,8 +13,9 @@ use stickbreak_diagnostics::Summary;
 use stickbreak_io::{Column, Content, Input, ReadOptions};
 use tempfile::TempDir;
 
+use super::Arguments;
 use super::jobs::NotGiven;
-use super::{Arguments, rivals, workspace};
+use crate::workspace;
 
 /// The exit status of a fit that was saved without having converged.
 const NOT_CONVERGED: i32 = 3;
@@ -87,7 +88,7 @@ impl<'a> Bench<'a> {
     /// Runs `stickbreak WORDS PATHS --out OUT`, replacing any earlier output.
     pub(super) fn command(&self, words: &str, paths: &[&Path], out: &Path, threads: usize) -> Result<Process> {
         let mut command = Command::new("python3");
-        command.arg("-BS").arg(workspace().join("benches/peers/measure.py")).arg(self.binary);
+        command.arg("-BS").arg(workspace::root().join("benches/peers/measure.py")).arg(self.binary);
         command.args(words.split_whitespace()).args(paths).args([OsStr::new("--out"), out.as_os_str()]);
         let output = command.args(["--force", "--quiet", "--threads", &threads.to_string()]).output();
         let output = output.context("cannot start python3, which measures memory")?;
@@ -112,7 +113,7 @@ pub(super) fn binary(arguments: &Arguments) -> Result<PathBuf> {
         return Ok(path::absolute(binary)?);
     }
     let build = ["build", "--release", "--package", "stickbreak-cli"];
-    rivals::run(Command::new(env!("CARGO")).args(build).current_dir(workspace()))?;
+    workspace::output_of(workspace::cargo().args(build))?;
     Ok(std::env::current_exe()?.with_file_name("stickbreak"))
 }
 

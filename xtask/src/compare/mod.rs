@@ -14,6 +14,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 
+use crate::workspace;
 use bench::Bench;
 use jobs::{JOBS, Job, NotGiven};
 use section::Section;
@@ -57,10 +58,6 @@ pub(crate) struct Arguments {
     rivals: rivals::Options,
 }
 
-fn workspace() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
-}
-
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let results = arguments.rivals.cache()?.join("results");
     fs::create_dir_all(&results).with_context(|| format!("cannot create {}", results.display()))?;
@@ -87,7 +84,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         }
         println!("## summary\n\n{}", page::summary(&sections));
         if arguments.write {
-            page::write(&workspace().join(PAGE), &sections)?;
+            page::write(&workspace::root().join(PAGE), &sections)?;
         }
     }
     ensure!(failed.is_empty(), "these jobs failed: {}", failed.join(", "));

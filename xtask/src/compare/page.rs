@@ -70,7 +70,7 @@ mod tests {
 
     #[test]
     fn the_page_has_a_place_for_every_job() {
-        let mut page = fs::read_to_string(super::super::workspace().join(super::super::PAGE)).unwrap();
+        let mut page = fs::read_to_string(crate::workspace::root().join(super::super::PAGE)).unwrap();
         for name in JOBS.map(|job| job.name).into_iter().chain(["summary", "shapes-tenfold"]) {
             replace(&mut page, name, "").unwrap();
         }

@@ -13,7 +13,7 @@ use stickbreak_diagnostics::{Draws, Summary};
 
 use super::bench::Bench;
 use super::section::Section;
-use super::{rivals, workspace};
+use crate::workspace;
 
 /// A script in `benches/peers/`, and what it needs.
 pub(super) struct Peer {
@@ -58,10 +58,11 @@ impl Peer {
     pub(super) fn call(&self, bench: &Bench, argument: impl AsRef<std::ffi::OsStr>) -> Result<()> {
         let cache = bench.arguments.rivals.cache()?;
         let mut command = Command::new(&self.python);
-        command.arg("-B").arg(workspace().join("benches/peers").join(self.script)).arg(argument);
+        command.arg("-B").arg(workspace::root().join("benches/peers").join(self.script)).arg(argument);
+        command.env("PYTHONWARNINGS", "ignore::FutureWarning");
         command.env("PYTENSOR_FLAGS", format!("base_compiledir={}", cache.join("pytensor").display()));
         command.envs(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"].map(|name| (name, self.blas_threads.to_string())));
-        rivals::run(&mut command).context(self.script)
+        workspace::output_of(&mut command).map(drop).context(self.script)
     }
 
     /// Sends `job` to the script, and notes the versions that it used in `section`.

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::workspace;
+use crate::workspace::{self, output_of};
 
 const CMDSTAN: &[&str] = &["cmdstan=2.39.0"];
 /// ArviZ 1 needs a newer Python than the other rivals do, and PyMC 5 needs the older ArviZ.
@@ -31,15 +31,15 @@ pub(super) struct Options {
 
 impl Options {
     pub(super) fn cache(&self) -> Result<PathBuf> {
-        Ok(path::absolute(self.cache.clone().unwrap_or_else(|| workspace().join("target/peers")))?)
+        Ok(path::absolute(self.cache.clone().unwrap_or_else(|| workspace::root().join("target/peers")))?)
     }
 
     /// The interpreter that has the rivals of `requirements.txt`.
     pub(super) fn python(&self) -> Result<PathBuf> {
-        let requirements = workspace().join("benches/peers/requirements.txt");
+        let requirements = workspace::root().join("benches/peers/requirements.txt");
         let prefix = self.prefix(&self.python, "python", &fs::read_to_string(&requirements)?, |prefix| {
-            run(Command::new("python3").args(["-m", "venv"]).arg(prefix))?;
-            run(Command::new(prefix.join("bin/python")).args(["-m", "pip", "install", "-qr"]).arg(&requirements))
+            output_of(Command::new("python3").args(["-m", "venv"]).arg(prefix))?;
+            output_of(Command::new(prefix.join("bin/python")).args(["-m", "pip", "install", "-qr"]).arg(&requirements))
         })?;
         Ok(prefix.join("bin/python"))
     }
@@ -65,7 +65,7 @@ impl Options {
         given: &Option<PathBuf>,
         name: &str,
         contents: &str,
-        install: impl FnOnce(&Path) -> Result<()>,
+        install: impl FnOnce(&Path) -> Result<String>,
     ) -> Result<PathBuf> {
         if let Some(prefix) = given {
             ensure!(prefix.is_dir(), "--{name}: {} is not a folder", prefix.display());
@@ -83,17 +83,11 @@ impl Options {
     }
 }
 
-fn conda(prefix: &Path, packages: &[&str]) -> Result<()> {
+fn conda(prefix: &Path, packages: &[&str]) -> Result<String> {
     let is_installed = |program: &&str| Command::new(program).arg("--version").output().is_ok();
     let program = ["micromamba", "mamba", "conda"].into_iter().find(is_installed);
     let mut command = Command::new(program.context("none of micromamba, mamba and conda is on the PATH")?);
-    run(command.args(["create", "-qy", "--override-channels", "-c", "conda-forge", "-p"]).arg(prefix).args(packages))
-}
-
-/// Standard output is kept for the tables.
-pub(super) fn run(command: &mut Command) -> Result<()> {
-    let program = command.get_program().display().to_string();
-    let status = command.stdout(std::io::stderr()).status().with_context(|| format!("cannot start {program}"))?;
-    ensure!(status.success(), "{program} ended with {status}");
-    Ok(())
+    output_of(
+        command.args(["create", "-qy", "--override-channels", "-c", "conda-forge", "-p"]).arg(prefix).args(packages),
+    )
 }

@@ -70,6 +70,43 @@ impl Operation<2> for Product {
     }
 }
 
+/// Each row of a matrix times its own factor, which spares stretching the factors to the matrix's size.
+struct ScaleRows {
+    columns: usize,
+}
+
+impl Operation<2> for ScaleRows {
+    fn forward(&mut self, [matrix, factors]: [&[f64]; 2], output: &mut [f64], _: &mut [f64]) {
+        let rows = output.chunks_exact_mut(self.columns).zip(matrix.chunks_exact(self.columns));
+        vectorized(
+            #[inline(always)]
+            || {
+                for ((output, row), factor) in rows.zip(factors) {
+                    output.iter_mut().zip(row).for_each(|(y, x)| *y = x * factor);
+                }
+            },
+        );
+    }
+
+    fn backward(&mut self, mut pass: Backward<'_, 2>) {
+        let ([matrix, factors], columns) = (pass.inputs, self.columns);
+        let weights = || pass.output_adjoint.chunks_exact(columns);
+        vectorized(
+            #[inline(always)]
+            || {
+                let by_rows = pass.adjoints.of(0).unwrap_or_default().chunks_exact_mut(columns);
+                for ((adjoint, weights), &factor) in by_rows.zip(weights()).zip(factors) {
+                    inline::axpy(factor, weights, adjoint);
+                }
+                let by_factors = pass.adjoints.of(1).unwrap_or_default().iter_mut();
+                for ((adjoint, weights), row) in by_factors.zip(weights()).zip(matrix.chunks_exact(columns)) {
+                    *adjoint += inline::dot(weights, row);
+                }
+            },
+        );
+    }
+}
+
 impl Var<'_> {
     #[inline]
     fn arithmetic(
@@ -96,6 +133,13 @@ impl Var<'_> {
     }
 
     fn multiplication(self, other: Self) -> Self {
+        for inputs @ [matrix, factors] in [[self, other], [other, self]] {
+            if let Shape::Matrix(rows, columns @ 2..) = matrix.shape()
+                && factors.shape() == Shape::Matrix(rows, 1)
+            {
+                return self.tape().apply(ScaleRows { columns }, inputs, matrix.shape());
+            }
+        }
         self.arithmetic("multiplication", other, Product, |to, a, b| Step::Multiply { to, a, b })
     }
 

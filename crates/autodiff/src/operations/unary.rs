@@ -3,7 +3,7 @@
 use crate::kernels::{Lanes, Math, Scalar, inline, vectorized};
 use crate::program::{Step, Unary};
 use crate::special::{self, LN_SQRT_TAU};
-use crate::{Backward, Operation, Shape, Var};
+use crate::{Backward, Operation, Var};
 
 /// Gives a value and its derivative.
 trait Formula: Send + 'static {
@@ -64,8 +64,9 @@ impl Var<'_> {
     }
 
     fn unary(self, function: Unary, formula: impl Formula) -> Self {
-        if self.shape() == Shape::Scalar {
-            return self.tape().step(self.is_constant(), 1, |to| Step::Unary { to, a: self.slot().address, function });
+        if self.len() == 1 {
+            let step = |to| Step::Unary { to, a: self.slot().address, function };
+            return self.tape().step(self.is_constant(), 1, step).view(0, self.shape());
         }
         self.tape().apply(Map { formula, len: self.len() }, [self], self.shape())
     }

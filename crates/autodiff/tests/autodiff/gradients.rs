@@ -9,6 +9,7 @@ const LONG: usize = 37;
 #[track_caller]
 fn check_unary(function: fn(Var) -> Var) {
     assert_gradient(1, |x| function(x.at(0)));
+    assert_gradient(1, function);
     assert_gradient(LONG, function);
 }
 
@@ -31,6 +32,8 @@ fn check_binary(function: for<'t> fn(Var<'t>, Var<'t>) -> Var<'t>) {
     check_both_orders(LONG, function, |x| (x.slice(1..), x.slice(..LONG - 1)));
     check_both_orders(9, function, |x| (matrix(x, 2, 3), x.slice(6..)));
     check_both_orders(8, function, |x| (matrix(x, 2, 3), x.slice(6..).reshape((2, 1))));
+    check_both_orders(6, function, |x| (matrix(x, 2, 3), x.tape().var([0.3, -0.7]).reshape((2, 1))));
+    check_both_orders(2, function, |x| (matrix(x.tape().var([0.3, -0.7, 1.1, 0.9]), 2, 2), x.reshape((2, 1))));
 }
 
 fn matrix(x: Var, rows: usize, columns: usize) -> Var {

@@ -10,13 +10,14 @@ use super::{Family, Point, Prepared, evaluate_checked};
 pub(super) fn record<'t, F: Family>(inputs: [Var<'t>; 4], shape: Shape, total: bool) -> Var<'t> {
     let tape = inputs[0].tape();
     let prepares_once = F::PREPARED_FROM.iter().all(|&input| inputs[input].is_constant());
-    if shape == Shape::Scalar {
+    let output = if total { Shape::Scalar } else { shape };
+    if shape.len() == 1 {
         let node = Single::<F> { prepares_once, prepared: None, partials: [0.0; 4], family: PhantomData };
-        return tape.apply(node, inputs, shape);
+        return tape.apply(node, inputs, output);
     }
     let constant = inputs.map(|input| input.is_constant());
     let node = Many::<F> { len: shape.len(), total, constant, prepares_once, has_run: false, family: PhantomData };
-    tape.apply(node, inputs, if total { Shape::Scalar } else { shape })
+    tape.apply(node, inputs, output)
 }
 
 struct Single<F> {

@@ -1,7 +1,7 @@
-//! The normal family, with a node of its own for the commonest case of all: one standard deviation for many values.
+//! The normal family, with nodes of its own for the commonest case of all: one standard deviation for many values.
 
 use rand::Rng;
-use stickbreak_autodiff::kernels::{Math, Scalar, inline, vectorized};
+use stickbreak_autodiff::kernels::{self, Math, Scalar, inline, vectorized};
 use stickbreak_autodiff::special::LN_SQRT_TAU;
 use stickbreak_autodiff::{Backward, Domain, Operand, Operation, Shape, Var};
 
@@ -51,8 +51,27 @@ impl Family for Normal {
         if shape.len() < 2 || sd.shape() != Shape::Scalar {
             return node::record::<Self>(inputs, shape, total);
         }
+        if total && mean.shape() == Shape::Scalar && mean.is_constant() && sd.is_constant() && mean == 0.0 && sd == 1.0
+        {
+            return x.tape().apply(StandardTotal, [x], Shape::Scalar);
+        }
         let node = SharedSd { len: shape.len(), sd: f64::NAN, prepared: [f64::NAN; 5], sum_of_squares: 0.0 };
         x.tape().apply(node, [x, mean, sd], if total { Shape::Scalar } else { shape })
+    }
+}
+
+/// The prior of every non-centred vector. It needs no standardised copy of its values.
+struct StandardTotal;
+
+impl Operation<1> for StandardTotal {
+    fn forward(&mut self, [x]: [&[f64]; 1], output: &mut [f64], _: &mut [f64]) {
+        output[0] = -0.5 * kernels::dot(x, x) - x.len() as f64 * LN_SQRT_TAU;
+    }
+
+    fn backward(&mut self, mut pass: Backward<'_, 1>) {
+        if let Some(adjoint) = pass.adjoints.of(0) {
+            kernels::axpy(-pass.output_adjoint[0], pass.inputs[0], adjoint);
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Nodes against finite differences, for each mix of scalars, vectors and constants, and over many replays.
 
-use stickbreak_autodiff::Var;
 use stickbreak_autodiff::check::assert_gradient;
+use stickbreak_autodiff::{Tape, Var};
 use stickbreak_distributions::*;
 
 const LEN: usize = 9;
@@ -39,6 +39,18 @@ fn discrete_families() {
     assert_gradient(LEN, |x| Poisson::new(x.exp()).pointwise(x.tape().var(COUNTS)));
     assert_gradient(LEN, |x| Binomial::new(12, x.logistic()).pointwise(x.tape().var(COUNTS)));
     assert_gradient(2, |x| Bernoulli::new(x.logistic()).pointwise(x.tape().var([true, false])));
+}
+
+#[test]
+fn the_special_nodes_agree_with_the_general_ones() {
+    assert_gradient(LEN, |x| Normal::standard().log_density(x).sin());
+    assert_gradient(3, |x| Gamma::new(x.at(0).exp(), x.slice(1..2).exp()).pointwise(x.slice(2..).exp()));
+    let tape = Tape::new();
+    for values in [&[0.3][..], &[0.3, -1.2, 4.0]] {
+        let each: f64 = values.iter().map(|&value| Normal::standard().ln_pdf(value)).sum();
+        assert!((Normal::standard().log_density(tape.var(values)).value() - each).abs() < 1e-14);
+        assert_eq!(Normal::standard().pointwise(tape.var(values)).shape(), values.len().into());
+    }
 }
 
 #[test]

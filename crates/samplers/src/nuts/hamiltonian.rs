@@ -6,7 +6,7 @@ use super::leapfrog::{Leapfrog, Tally};
 use super::metric::Metric;
 use super::tree::{Direction, Stop, Trajectory};
 use crate::start::Start;
-use crate::vector::{add_scaled, sum_over, update_each};
+use crate::vector::difference_dots;
 use crate::{ChainRng, LogDensity};
 
 /// The energy error at which a trajectory has diverged, as in Stan.
@@ -100,8 +100,7 @@ impl<'a> Hamiltonian<'a> {
         self.unused.clear();
         self.unused.extend((0..self.points.len()).rev().filter(|&index| index != start));
         let point = &mut self.points[start];
-        self.metric.draw_momentum(rng, &mut point.momentum);
-        point.kinetic = 0.5 * dispatch!(self.level, _ => self.metric.square(&point.momentum));
+        point.kinetic = 0.5 * self.metric.draw_momentum(rng, &mut point.momentum);
         (self.start_energy, self.start_kinetic) = (point.energy(), point.kinetic);
         (self.leapfrog, self.tally) = (leapfrog, Tally::default());
     }
@@ -116,15 +115,12 @@ impl<'a> Hamiltonian<'a> {
         let [old, new] = self.points.get_disjoint_mut([from, to]).expect("a point in use is never in the pool");
 
         let (kick, drift, metric) = (sign * leapfrog.kick, sign * leapfrog.drift, &self.metric);
-        dispatch!(self.level, _ => {
-            update_each(&mut new.momentum, [&old.momentum, &old.gradient], |_, [momentum, gradient]| {
-                momentum + kick * gradient
-            });
-            metric.drift(&old.position, &new.momentum, drift, &mut new.position);
+        dispatch!(self.level, simd => {
+            let from = [old.position.as_slice(), &old.momentum, &old.gradient];
+            metric.kick_and_drift(from, kick, drift, [&mut new.position, &mut new.momentum]);
             new.log_density = self.density.value_and_gradient(&new.position, &mut new.gradient[..metric.dim()]);
             metric.extend(&mut new.gradient);
-            add_scaled(&mut new.momentum, kick, &new.gradient);
-            new.kinetic = 0.5 * metric.square(&new.momentum);
+            new.kinetic = 0.5 * metric.kick_and_square(simd, &mut new.momentum, kick, &new.gradient);
         });
         to
     }
@@ -198,15 +194,10 @@ impl Trajectory for Hamiltonian<'_> {
     /// A displacement times a momentum is the same in all linear coordinates, the whitened ones included.
     fn turns(&self, earlier: usize, later: usize) -> bool {
         let (earlier, later) = (&self.points[earlier], &self.points[later]);
-        dispatch!(self.level, _ => {
-            for momentum in [&earlier.momentum, &later.momentum] {
-                let ends = [later.position.as_slice(), &earlier.position, momentum];
-                if sum_over(ends, |[later, earlier, momentum]| (later - earlier) * momentum) <= 0.0 {
-                    return true;
-                }
-            }
-            false
-        })
+        let momenta = [earlier.momentum.as_slice(), &later.momentum];
+        let [first, second] =
+            dispatch!(self.level, simd => difference_dots(simd, &later.position, &earlier.position, momenta));
+        first <= 0.0 || second <= 0.0
     }
 
     fn release(&mut self, point: usize) {

@@ -1,10 +1,10 @@
 //! The inverse mass matrix: a diagonal, corrected in a few directions.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 
 use crate::ChainRng;
 use crate::normal::fill_normal;
-use crate::vector::{add_scaled, dot, sum_over, update_each};
+use crate::vector::{add_scaled, add_scaled_and_square, dot, sum_over, update_each};
 
 /// The matrix `diag(sd²) + Σ (λ - 1) v vᵀ`, where each axis `v` is `sd` times one of some orthonormal directions.
 ///
@@ -77,27 +77,38 @@ impl Metric {
         }
     }
 
-    /// The squared length of an extended momentum or gradient.
+    /// Adds `kick` times an extended gradient to an extended momentum, and returns its squared length.
     #[inline(always)]
-    pub(super) fn square(&self, covector: &[f64]) -> f64 {
-        sum_over([&self.diagonal, covector], |[diagonal, value]| diagonal * value * value)
+    pub(super) fn kick_and_square(&self, simd: impl Simd, momentum: &mut [f64], kick: f64, gradient: &[f64]) -> f64 {
+        add_scaled_and_square(simd, momentum, kick, gradient, &self.diagonal)
     }
 
-    /// Sets `to` to where the extended `momentum` carries `from` in `time`.
+    /// Kicks a momentum, and lets that carry the position for a `time`. Long vectors are bound by memory, so both
+    /// share one pass.
     #[inline(always)]
-    pub(super) fn drift(&self, from: &[f64], momentum: &[f64], time: f64, to: &mut [f64]) {
-        update_each(to, [from, &self.diagonal, momentum], |_, [from, diagonal, momentum]| {
-            from + time * diagonal * momentum
-        });
+    pub(super) fn kick_and_drift(
+        &self,
+        [position, old_momentum, gradient]: [&[f64]; 3],
+        kick: f64,
+        time: f64,
+        [to, momentum]: [&mut [f64]; 2],
+    ) {
+        let sources = position.iter().zip(&self.diagonal).zip(old_momentum.iter().zip(gradient));
+        for ((to, momentum), ((position, diagonal), (old, slope))) in to.iter_mut().zip(&mut *momentum).zip(sources) {
+            let kicked = old + kick * slope;
+            (*to, *momentum) = (position + time * diagonal * kicked, kicked);
+        }
         for (axis, index) in self.axes().zip(self.dim()..) {
+            momentum[index] = old_momentum[index] + kick * gradient[index];
             add_scaled(to, time * self.diagonal[index] * momentum[index], axis);
         }
     }
 
-    /// Draws an extended momentum, whose covariance is the inverse of the metric.
-    pub(super) fn draw_momentum(&self, rng: &mut ChainRng, momentum: &mut [f64]) {
+    /// Draws an extended momentum, whose covariance is the inverse of the metric, and returns its squared length.
+    pub(super) fn draw_momentum(&self, rng: &mut ChainRng, momentum: &mut [f64]) -> f64 {
         fill_normal(rng, &mut momentum[..self.dim()]);
         dispatch!(Level::new(), _ => {
+            let square = dot(&momentum[..self.dim()], &momentum[..self.dim()]);
             update_each(&mut momentum[..self.dim()], [&self.inverse_sd], |noise, [inverse]| noise * inverse);
             self.extend(momentum);
             let (plain, products) = momentum.split_at_mut(self.dim());
@@ -105,7 +116,8 @@ impl Metric {
                 self.add_lowered(plain, *product * (scale - 1.0), axis);
                 *product *= scale;
             }
-        });
+            square
+        })
     }
 
     /// Undoes the stretches in a displacement and a gradient, which leaves them for the diagonal to whiten.

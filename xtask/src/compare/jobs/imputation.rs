@@ -10,12 +10,12 @@ use super::optional_data;
 use crate::compare::bench::{Bench, read_table, write_table};
 use crate::compare::peer::Peer;
 use crate::compare::section::{Section, Table, number, times};
-use crate::compare::workspace;
+use crate::workspace;
 
 const HIDDEN_SHARE: f64 = 0.2;
 
 pub(super) fn run(bench: &Bench, section: &mut Section) -> Result<()> {
-    let digits = ("Digits", workspace().join("crates/cli/data/digits.parquet"));
+    let digits = ("Digits", workspace::root().join("crates/cli/data/digits.parquet"));
     let metabolites = optional_data(bench, section, "metabolites.csv").map(|path| ("Metabolites", path));
     let (mut cases, mut requests) = (Vec::new(), Vec::new());
     for (name, path) in [digits].into_iter().chain(metabolites) {

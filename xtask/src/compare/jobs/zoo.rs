@@ -11,7 +11,7 @@ use super::optional_data;
 use crate::compare::bench::{Bench, read_table};
 use crate::compare::peer::{Peer, Worst};
 use crate::compare::section::{Section, Table, number, times};
-use crate::compare::workspace;
+use crate::workspace;
 
 const BOOK: &str = "crates/zoo/tests/gradient/reference/book.csv";
 
@@ -38,7 +38,7 @@ fn default_fit<Options: Default>(bench: &Bench) -> Estimator<Options> {
 
 pub(super) fn basic_pca(bench: &Bench, section: &mut Section) -> Result<()> {
     let mut cases = Vec::new();
-    let book = read_table(&workspace().join(BOOK))?;
+    let book = read_table(&workspace::root().join(BOOK))?;
     for (name, table, components) in [("500 x 2", book, 1), ("1000 x 50", tables::real((1000, 50), 5), 5)] {
         let fit = BayesianPca::basic().dimensions(components).draws(1000).fit(table.view())?;
         let (name, quantities) = (format!("Basic PCA, {name}"), quantities(&["noise_sd"], "variance", components));

@@ -2,13 +2,14 @@
 //! Carpenter, arXiv 2603.18845). For a Gaussian it is exact however poorly the draws have mixed.
 
 use faer::Mat;
+use fearless_simd::{Level, dispatch};
 
 use super::low_rank::{self, Sample};
 
 use super::window::{Window, draw_count, pooled};
 use crate::MetricKind;
 use crate::nuts::metric::Metric;
-use crate::vector::{add_scaled, update_each};
+use crate::vector::{add_scaled, sum_over, update_each};
 
 /// The draws from each chain on which two metrics are compared.
 const COMPARED: usize = 16;
@@ -33,6 +34,7 @@ pub(super) fn estimate(windows: &[&Window<'_>], kind: MetricKind) -> Estimate {
     let mut sd = diagonal_sd(windows);
     let mut stretches = Vec::new();
     if kind == MetricKind::Automatic
+        && misfit(windows, &sd) > low_rank::HARMLESS_DEPARTURE.powi(2)
         && let Some(correction) = correction(windows, &sd)
     {
         sd.iter_mut().for_each(|sd| *sd *= correction.bulk_variance.sqrt());
@@ -68,6 +70,23 @@ fn diagonal_sd(windows: &[&Window<'_>]) -> Vec<f64> {
         usable.map_or(previous, |sd| sd.min(MAX_GROWTH * spread.max(previous)))
     };
     (0..dim).map(sd).collect()
+}
+
+/// The mean of |x + g|² over the latest whitened draws x and gradients g. A direction of variance λ adds
+/// (√λ − 1/√λ)², which is at least (ln λ)², so a small total shows that no direction is worth a search.
+fn misfit(windows: &[&Window<'_>], sd: &[f64]) -> f64 {
+    let inverse_sd: Vec<f64> = sd.iter().map(|sd| sd.recip()).collect();
+    pooled(windows, |Window { history, positions, gradients, .. }| {
+        let (mut total, draws) = (0.0, COMPARED.min(history.len()));
+        dispatch!(Level::new(), _ => for draw in history.len() - draws..history.len() {
+            let (x, g) = (history.position(draw), history.gradient(draw));
+            let vectors = [x, &positions.mean, &inverse_sd, g, &gradients.mean, sd];
+            total += sum_over(vectors, |[x, centre, inverse, g, slope, sd]| {
+                ((x - centre) * inverse + (g - slope) * sd).powi(2)
+            });
+        });
+        total / draws as f64
+    })
 }
 
 /// Fits on the first two thirds of each window, and checks on the rest.

@@ -10,7 +10,7 @@ use crate::nuts::metric::Stretch;
 use crate::vector::median;
 
 /// A log variance this close to the bulk's costs no step.
-const HARMLESS_DEPARTURE: f64 = 0.15;
+pub(super) const HARMLESS_DEPARTURE: f64 = 0.15;
 
 /// Added to both covariances, so that directions without draws come out at variance 1.
 const RIDGE: f64 = 1e-8;
