@@ -27,8 +27,14 @@ fn main() {
             let write =
                 || stickbreak_io::write_table(&path, columns.clone(), &[], values.view()).expect("room to write");
             let open = || Input::open(&path, &ReadOptions::default()).expect("the table just written");
-            let stream =
-                || open().for_each_block(Carry::Labels, |block| Ok(drop(black_box(block)))).expect("sound cells");
+            let stream = || {
+                open()
+                    .for_each_block(Carry::Labels, |block| {
+                        black_box(block);
+                        Ok(())
+                    })
+                    .expect("sound cells")
+            };
             write();
             group.bench_function(BenchmarkId::new("write", &file), |bencher| bencher.iter(write));
             group.bench_function(BenchmarkId::new("stream", &file), |bencher| bencher.iter(stream));

@@ -11,8 +11,11 @@ from protocol import Request, Run, serve
 from pyarrow import csv, parquet
 
 
-def read_parquet(path: Path) -> pa.Table:
-    return parquet.ParquetFile(path).read()
+def read(path: Path, columns: int) -> pa.Table:
+    if path.suffix == ".parquet":
+        return parquet.ParquetFile(path).read()
+    # A block must hold many lines, or a wide table is split into thousands of tiny chunks.
+    return csv.read_csv(path, read_options=csv.ReadOptions(block_size=max(1 << 20, 1000 * columns)))
 
 
 def compare(request: Request) -> Iterator[Run]:
@@ -22,15 +25,12 @@ def compare(request: Request) -> Iterator[Run]:
         if np.all(values == values.round()):
             values = values.astype(np.int64)
         table = pa.table({f"c{index}": column for index, column in enumerate(np.ascontiguousarray(values.T))})
-        # A block must hold many lines, or a wide table is split into thousands of tiny chunks.
-        blocks = csv.ReadOptions(block_size=max(1 << 20, 1000 * table.num_columns))
-        for extension, write, read in [
-            (".parquet", parquet.write_table, read_parquet),
-            (".csv", csv.write_csv, partial(csv.read_csv, read_options=blocks)),
-        ]:
+        for extension, write in [(".parquet", parquet.write_table), (".csv", csv.write_csv)]:
             path = Path(case["table"]).with_suffix(extension)
             write(table, path)
-            seconds = min(timeit.repeat(partial(read, path), number=1, repeat=request.job["repeats"]))
+            seconds = min(
+                timeit.repeat(partial(read, path, table.num_columns), number=1, repeat=request.job["repeats"])
+            )
             yield Run(path.name, "pyarrow", seconds)
 
 

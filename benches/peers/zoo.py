@@ -1,12 +1,15 @@
 """nutpie on stickbreak's own models, with each draw reduced to the quantities that stickbreak reports."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pie
 import pymc as pm
 import zoo_models
 from protocol import Array, Request, Run, serve
+
+Definition = Callable[[Array, int], None]
+Quantities = Callable[[pie.Sampled], dict[str, Array]]
 
 
 def variances(fit: pie.Sampled) -> Array:
@@ -32,7 +35,7 @@ def adaptive_factorization(fit: pie.Sampled) -> dict[str, Array]:
 
 
 # For each model: its forms, and the quantities of a fit.
-MODELS = {
+MODELS: dict[str, tuple[dict[str, Definition], Quantities]] = {
     "basic pca": (
         {"as published": zoo_models.basic_pca_with_scores, "scores integrated out": zoo_models.basic_pca},
         basic_pca,

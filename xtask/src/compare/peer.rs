@@ -60,7 +60,8 @@ impl Peer {
         let mut command = Command::new(&self.python);
         command.arg("-B").arg(workspace::root().join("benches/peers").join(self.script)).arg(argument);
         command.env("PYTHONWARNINGS", "ignore::FutureWarning");
-        command.env("PYTENSOR_FLAGS", format!("base_compiledir={}", cache.join("pytensor").display()));
+        // nutpie compiles with Numba, so PyTensor's own C compiler would only add to the wait.
+        command.env("PYTENSOR_FLAGS", format!("cxx=,base_compiledir={}", cache.join("pytensor").display()));
         command.envs(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"].map(|name| (name, self.blas_threads.to_string())));
         workspace::output_of(&mut command).map(drop).context(self.script)
     }

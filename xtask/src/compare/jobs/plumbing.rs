@@ -64,7 +64,10 @@ pub(super) fn reading(bench: &Bench, section: &mut Section) -> Result<()> {
             ensure!(read_table(&path)? == *values, "{file} was not read as it was written");
             let streamed = fastest(|| {
                 let input = Input::open(&path, &ReadOptions::default())?;
-                Ok(input.for_each_block(Carry::Labels, |block| Ok(drop(black_box(block))))?)
+                Ok(input.for_each_block(Carry::Labels, |block| {
+                    black_box(block);
+                    Ok(())
+                })?)
             })?;
             let collected = fastest(|| read_table(&path))?;
             for theirs in runs.iter().filter(|run| run.case == file).map(|run| run.seconds) {
