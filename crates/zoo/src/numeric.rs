@@ -100,11 +100,3 @@ impl<T> EvenSample<T> {
         self.seen += 1;
     }
 }
-
-pub(crate) fn tune(name: &'static str, default: f64) -> f64 {
-    static V: std::sync::OnceLock<Vec<(String, f64)>> = std::sync::OnceLock::new();
-    let v = V.get_or_init(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_string(), v.parse().ok()?))).collect()
-    });
-    v.iter().find(|(k, _)| k == name).map_or(default, |x| x.1)
-}

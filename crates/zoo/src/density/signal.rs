@@ -126,10 +126,7 @@ impl Signal {
 /// tails, while the share's logit is about 1/γ when γ is small, and so has no mean.
 fn log_pieces(m: &Scope, pieces: usize) -> Var<'_> {
     let concentration = m.param("concentration", Gamma::new(1.0, 1.0));
-    let breaks = match crate::numeric::tune("centred", 1.0) > 0.0 {
-        true => m.params("breaks", pieces - 1, Exponential::new(concentration)),
-        false => m.params("breaks", pieces - 1, Exponential::new(1.0)) / concentration,
-    };
+    let breaks = m.params("breaks", pieces - 1, Exponential::new(concentration));
     let log_shares = m.tape().concatenate([(-breaks).ln_1m_exp(), m.var(0.0)]);
     m.record("log_pieces", log_shares - m.tape().concatenate([m.var(0.0), breaks.cumulative_sum()]))
 }

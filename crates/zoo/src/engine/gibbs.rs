@@ -14,6 +14,10 @@ const FIRST_WARMUP_ROUND: usize = 80;
 const WARMUP_ROUNDS: usize = 5;
 /// Warm-up ends when the log likelihood's R-hat over the latter half of a round is under this.
 const SETTLED_RHAT: f64 = 1.2;
+/// A chain this many sds of the log likelihood under the best is restarted; in later rounds, a half and a third of it.
+const HOPELESS_SDS: f64 = 6.0;
+/// A run stops after a tenth of its budget if it would take this many budgets.
+const HOPELESS_BUDGETS: f64 = 3.0;
 const FIRST_ROUND: usize = 200;
 /// Longer runs are thinned to between half of this many draws per chain and all of it.
 const MOST_KEPT: usize = 2000;
@@ -21,6 +25,7 @@ const FEWEST_KEPT: usize = 400;
 
 struct Chain<L> {
     state: State<L>,
+    threshold: f64,
     /// The log likelihood through the current round of warm-up.
     trace: Vec<f64>,
     snapshots: EvenSample<Snapshot>,
@@ -38,47 +43,41 @@ impl<L: Likelihood> Kernel for Chain<L> {
 
     fn draw(&mut self, _: &mut ChainRng) -> Record {
         self.snapshots.offer(|| self.state.likelihood.snapshot(&self.state.factors));
-        self.state.record()
+        self.state.record(self.threshold)
     }
 }
 
-/// The default budget: 200,000 sweeps per chain, falling to 5,000 as cells x components passes 10⁶ and 4·10⁷.
+/// The default budget in sweeps per chain: 5·10⁶ over the root of cells x components, from 2,000 to 100,000.
 fn budget(cells: usize, components: usize) -> usize {
-    (200_000_000_000 / (cells * components).max(1)).clamp(5_000, 200_000)
+    (5_000_000 / (cells * components).max(1).isqrt()).clamp(2_000, 100_000)
 }
 
-fn warm_up<L: Likelihood>(chains: &mut Chains<Chain<L>>) -> Result<(), Error> {
-    for round in 0..WARMUP_ROUNDS {
+/// Its rounds double in length, while they stay within a quarter of the budget.
+fn warm_up<L: Likelihood>(chains: &mut Chains<Chain<L>>, budget: usize) -> Result<(), Error> {
+    let rounds = (1..WARMUP_ROUNDS).find(|round| FIRST_WARMUP_ROUND << round > budget / 4).unwrap_or(WARMUP_ROUNDS);
+    for round in 0..rounds {
         let sweeps = FIRST_WARMUP_ROUND << round;
         chains.warm_up(sweeps)?;
         let traces: Vec<Vec<f64>> =
             chains.kernels_mut().map(|chain| std::mem::take(&mut chain.trace).split_off(sweeps / 2)).collect();
         let latter = Array2::from_shape_fn((traces.len(), sweeps / 2), |(chain, sweep)| traces[chain][sweep]);
-        if std::env::var("T_log").is_ok() {
-            eprintln!(
-                "warm {sweeps}: {:?} {:.1?}",
-                mixing(latter.view()),
-                traces.iter().map(|t| mean(t)).collect::<Vec<_>>()
-            );
-        }
         if mixing(latter.view()).rhat < SETTLED_RHAT {
             break;
         }
-        if (1..WARMUP_ROUNDS - 1).contains(&round) {
-            rescue(chains, &traces);
+        if (1..rounds - 1).contains(&round) {
+            rescue(chains, &traces, HOPELESS_SDS / round as f64);
         }
     }
     Ok(())
 }
 
 /// Restarts from the best chain any that is caught far below it, in a mode that holds no posterior mass.
-fn rescue<L: Likelihood>(chains: &mut Chains<Chain<L>>, traces: &[Vec<f64>]) {
-    const HOPELESS_SDS: f64 = 6.0;
+fn rescue<L: Likelihood>(chains: &mut Chains<Chain<L>>, traces: &[Vec<f64>], sds: f64) {
     let levels: Vec<f64> = traces.iter().map(|trace| mean(trace)).collect();
     let finite = (0..levels.len()).filter(|&chain| levels[chain].is_finite());
     let Some(best) = finite.max_by(|&first, &second| levels[first].total_cmp(&levels[second])) else { return };
     let squares: Vec<f64> = traces[best].iter().map(|value| (value - levels[best]).powi(2)).collect();
-    let floor = levels[best] - HOPELESS_SDS * mean(&squares).sqrt();
+    let floor = levels[best] - sds * mean(&squares).sqrt();
     let Some(state) = chains.kernels().nth(best).map(|chain| chain.state.clone()) else { return };
     for (chain, level) in chains.kernels_mut().zip(levels) {
         if level < floor || level.is_nan() {
@@ -93,25 +92,25 @@ pub(super) fn sample(model: &impl Model, settings: &Settings, components: usize)
         let state = model.start(components, rng)?;
         let snapshots =
             EvenSample::new(snapshots_per_chain(&state.likelihood.snapshot(&state.factors), settings.chains));
-        Ok::<_, Error>(Chain { state, trace: Vec::new(), snapshots })
+        Ok::<_, Error>(Chain { state, threshold: description.threshold, trace: Vec::new(), snapshots })
     })?;
-    let affordable =
-        MOST_RECORDED / (settings.chains * chains.kernels().next().map_or(1, |chain| chain.state.record().size()));
+    let affordable = MOST_RECORDED
+        / (settings.chains * chains.kernels().next().map_or(1, |chain| chain.state.record(chain.threshold).size()));
     Error::limit(
         "the number of draws per chain, for this many quantities,",
         settings.draws.unwrap_or(0),
         8 * affordable,
     )?;
+    let budget = settings.budget.unwrap_or(budget(description.cells, components));
     match settings.warmup {
         Some(sweeps) => chains.warm_up(sweeps)?,
-        None => warm_up(&mut chains)?,
+        None => warm_up(&mut chains, budget)?,
     }
     chains.thin(settings.thinning);
 
     let outcome = if let Some(draws) = settings.draws {
         chains.sample(draws.saturating_mul(settings.thinning)).map_or(Outcome::Cancelled, |()| Outcome::OutOfBudget)
     } else {
-        let budget = settings.budget.unwrap_or(budget(description.cells, components));
         let rounds =
             Rounds { first: FIRST_ROUND.saturating_mul(settings.thinning), budget: budget.max(settings.thinning) };
         chains.sample_until(rounds, |chains| {
@@ -122,8 +121,9 @@ pub(super) fn sample(model: &impl Model, settings: &Settings, components: usize)
                 return Verdict::GiveUp;
             }
             let Some(laggard) = laggard(&chains.draws().collect::<Vec<_>>()) else { return Verdict::Converged };
-            if std::env::var("T_log").is_ok() {
-                eprintln!("{} sweeps: {laggard:.3?}", chains.steps(Phase::Sampling));
+            let spent = chains.steps(Phase::Sampling) as f64 / budget as f64;
+            if spent > 0.1 && spent * laggard.shortfall > HOPELESS_BUDGETS {
+                return Verdict::GiveUp;
             }
             // R-hat is noisy, so a round goes only half of the way that it suggests.
             Verdict::NeedsDraws((0.5 * (laggard.shortfall - 1.0).min(2.0) * chains.draws_per_chain() as f64) as usize)

@@ -65,6 +65,14 @@ pub(crate) trait Model: Sync {
     /// The same posterior on the tape, for NUTS and ADVI, with as many components as this start has.
     fn density(&self, start: &State<Self::Likelihood>) -> Box<dyn Density<Self::Likelihood>>;
 
+    /// Whether there is anything for [`learn_from_pilot`](Self::learn_from_pilot) to do.
+    fn wants_pilot(&self) -> bool {
+        false
+    }
+
+    /// Revises the description, given the last draw of a short run that found this many dimensions with room to spare.
+    fn learn_from_pilot(&mut self, _pilot: &Snapshot, _dimensions: usize, _rng: &mut ChainRng) {}
+
     /// The method that `auto` stands for.
     fn fastest_method(&self) -> Method {
         Method::Gibbs
@@ -115,11 +123,12 @@ fn sample(model: &impl Model, settings: &Settings, components: usize) -> Result<
     }
 }
 
-pub(crate) fn fit(model: &impl Model, settings: &Settings) -> Result<Fit, Error> {
-    let (started, description) = (Instant::now(), model.description());
-    let method = method(model, settings);
+pub(crate) fn fit(mut model: impl Model, settings: &Settings) -> Result<Fit, Error> {
+    let started = Instant::now();
     keep_freed_memory();
-    let mut components = truncation::first(model, settings)?;
+    let mut components = truncation::first(&mut model, settings)?;
+    let (model, description) = (&model, model.description());
+    let method = method(model, settings);
     loop {
         let sampled = sample(model, settings, components)?;
         if sampled.records[0].is_empty() {

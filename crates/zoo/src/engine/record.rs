@@ -10,8 +10,15 @@ use crate::predict::RowModel;
 const DETECTION_MARGIN: f64 = 1.3;
 
 /// The singular value, in units of noise, above which a dimension counts.
-pub(crate) fn detection_threshold(rows: usize, columns: usize) -> f64 {
-    DETECTION_MARGIN * (rows as f64 * columns as f64).powf(0.25)
+///
+/// Rows whose noise variances have a relative variance of `inequality` widen the spectrum of the noise, as if they were
+/// fewer by a factor of 1 + `inequality`. The threshold is then what a model of equal rows makes of a signal at the
+/// usual margin over that wider spectrum. With N rows and D columns, it sees a squared singular value s in an
+/// eigenvalue of s + ND/s + N + D (Baik and Silverstein 2006).
+pub(crate) fn detection_threshold(rows: usize, columns: usize, inequality: f64) -> f64 {
+    let (size, margin) = (rows as f64 * columns as f64, DETECTION_MARGIN * DETECTION_MARGIN);
+    let excess = (margin + margin.recip()) * (size * (1.0 + inequality)).sqrt() + columns as f64 * inequality;
+    (0.5 * (excess + (excess * excess - 4.0 * size).sqrt())).sqrt()
 }
 
 /// What a quantity means for convergence.

@@ -3,6 +3,7 @@
 use stickbreak_samplers::{Phase, Progress, chain_rng};
 
 use super::{Model, Record};
+use crate::gibbs::Likelihood;
 use crate::{Error, Settings};
 
 /// The most components of any fit.
@@ -69,30 +70,40 @@ fn binds<'a>(components: usize, records: impl Iterator<Item = &'a Record>) -> bo
 
 /// Room for the weak dimensions that lie just under the detectable ones.
 fn with_spare(dimension: usize) -> usize {
-    dimension + (dimension / crate::numeric::tune("spare", 8.0) as usize).max(4)
+    dimension + (dimension / 4).clamp(4, 8).max(dimension / 10)
 }
 
-/// The number of components to start with. When it is free, short pilot runs double it until some are left over.
-pub(super) fn first(model: &impl Model, settings: &Settings) -> Result<usize, Error> {
-    let Truncation::Grow(most) = model.description().truncation else {
-        return Ok(model.description().truncation.most());
-    };
-    let rng = &mut chain_rng(settings.seed, super::PILOT_STREAM);
+/// The number of components to start with. Short pilot runs double it until some are left over.
+pub(super) fn first(model: &mut impl Model, settings: &Settings) -> Result<usize, Error> {
+    let truncation = model.description().truncation;
+    let (most, grows) = (truncation.most(), matches!(truncation, Truncation::Grow(_)));
+    if !grows && !model.wants_pilot() {
+        return Ok(most);
+    }
+    // The data alone choose the model, so that every seed samples the same posterior.
+    let rng = &mut chain_rng(0, super::PILOT_STREAM);
     let mut components = FIRST_GUESS.min(most);
     loop {
+        super::check_size(model.description(), settings.chains, components)?;
         let mut state = model.start(components, rng)?;
         for done in 1..=PILOT_SWEEPS {
             settings.control.check()?;
             state.sweep(Phase::Warmup, rng);
             settings.control.report(Progress { stage: "sizing", chain: 0, done, total: PILOT_SWEEPS });
+            if done == PILOT_SWEEPS / 4 && state.record(model.description().threshold).dimension == components {
+                break;
+            }
         }
-        let dimension = state.record().dimension;
-        if std::env::var("T_log").is_ok() {
-            eprintln!("pilot {components}: {dimension}");
+        let dimension = state.record(model.description().threshold).dimension;
+        // A cut that is close makes the noise seem larger, and so hides some dimensions.
+        let has_room = with_spare(dimension) <= components + 1;
+        let is_last = has_room || components == most;
+        if is_last && dimension < components && model.wants_pilot() {
+            model.learn_from_pilot(&state.likelihood.snapshot(&state.factors), dimension, rng);
         }
-        if dimension + 2 <= components || components == most {
-            return Ok(with_spare(dimension).min(most));
+        if is_last {
+            return Ok(if grows { with_spare(dimension).min(most) } else { most });
         }
-        components = (2 * components).min(most);
+        components = most.min(if dimension < components { with_spare(with_spare(dimension)) } else { 2 * components });
     }
 }

@@ -16,7 +16,7 @@ use super::lines::{AcceptanceRule, Point, Regression, WIDEST_TURN};
 use super::pass::{Cells, Pass, Survey, blocks};
 use crate::Priors;
 use crate::engine::{Record, Snapshot};
-use crate::gibbs::{Factors, Likelihood, Side, Sides, Surface};
+use crate::gibbs::{Factors, Likelihood, Side, Sides, Surface, WeightPrior};
 use crate::linalg::{Rows, row_major, squared_norm};
 use crate::numeric::normal;
 
@@ -29,7 +29,6 @@ pub(super) struct Problem {
     pub(super) is_stack: bool,
     pub(super) overdispersed: bool,
     pub(super) with_effects: bool,
-    pub(super) threshold: f64,
     pub(super) priors: Priors,
     pub(super) rule: AcceptanceRule,
     pub(super) shared_preconditioner: bool,
@@ -197,9 +196,6 @@ impl Likelihood for Counts {
             if self.warmup_sweeps < 8 || self.warmup_sweeps.is_multiple_of(8) {
                 self.learn(factors, 1.0 - (32.0 / self.warmup_sweeps as f64).min(0.7));
             }
-            if self.warmup_sweeps.is_multiple_of(40) && crate::numeric::tune("log", 0.0) > 1.0 {
-                eprintln!("turns {:.3?}", self.turns.0.each_ref().map(|a| crate::numeric::mean(a)));
-            }
         }
         let mut terms = self.sample_side(factors, Side::Columns, tuning, rng);
         if self.problem.overdispersed {
@@ -212,7 +208,7 @@ impl Likelihood for Counts {
         Some(terms)
     }
 
-    fn update_rows(&mut self, factors: &mut Factors, phase: Phase, rng: &mut ChainRng) -> f64 {
+    fn update_rows(&mut self, factors: &mut Factors, _: &WeightPrior, phase: Phase, rng: &mut ChainRng) -> f64 {
         let terms = self.sample_side(factors, Side::Rows, phase == Phase::Warmup, rng);
         if phase == Phase::Warmup { terms + self.problem.log_normaliser(self.dispersion.value) } else { terms }
     }
@@ -233,12 +229,17 @@ impl Likelihood for Counts {
         self.problem.layers[0].sums.len()
     }
 
+    fn rounds(&self, factors: &Factors) -> usize {
+        // With about as many components as a side has lines, the sheet is most of the posterior, and the cells are few.
+        if 2 * factors.free.len() > factors.lines[factors.long_side().other()] { 3 } else { 1 }
+    }
+
     fn information(&self) -> f64 {
         sum(&self.guides[Side::Rows].own)
     }
 
-    fn record(&self, factors: &Factors) -> Record {
-        super::quantities::record(self, factors)
+    fn record(&self, factors: &Factors, threshold: f64) -> Record {
+        super::quantities::record(self, factors, threshold)
     }
 
     fn snapshot(&self, factors: &Factors) -> Snapshot {

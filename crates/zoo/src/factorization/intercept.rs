@@ -19,6 +19,8 @@ use crate::linalg::{Metric, gram, orthonormal, product, scale_columns};
 use crate::numeric::acceptance_chance;
 
 const TARGET_ACCEPTANCE: f64 = 0.7;
+/// A move is repeated once for each factor of e by which its squared step, in conditional sds, passes e to this power.
+const REPEATS_FROM: f64 = 5.0;
 const MOST_REPEATS: usize = 8;
 
 /// The solution of (I + rows·rowsᵀ) x = rows·target.
@@ -75,8 +77,7 @@ impl InterceptMove {
 
     /// How often to move in a sweep: more, the further a step goes beyond what the data allow the intercept alone.
     pub(super) fn repeats(&self, information: f64) -> usize {
-        (((self.step * self.step * information).ln() - crate::numeric::tune("less", 3.0)) as usize)
-            .clamp(1, MOST_REPEATS)
+        (((self.step * self.step * information).ln() - REPEATS_FROM) as usize).clamp(1, MOST_REPEATS)
     }
 
     /// v: the unknowns of a line that come closest to adding 1 to each of its cells.

@@ -9,7 +9,7 @@ use stickbreak_samplers::ChainRng;
 
 use super::pass::Pass;
 use crate::linalg::{Metric, Rows, add_scaled_columns, column_squares, scale_columns};
-use crate::numeric::{acceptance_chance, normals, tune};
+use crate::numeric::{acceptance_chance, normals};
 
 const STEPS: usize = 2;
 /// A step's turn is kept as the tangent of half its angle. At this widest, a trajectory turns by 130°.
@@ -88,7 +88,7 @@ impl Regression<'_> {
         let before = column_squares(&momentum);
         add_scaled_columns(&mut momentum, &point.gradient, &kicks);
         let mut unknowns = drift(&point.unknowns, &momentum);
-        for _ in 1..tune("steps", STEPS as f64) as usize {
+        for _ in 1..STEPS {
             add_scaled_columns(&mut momentum, &self.gradient(&unknowns, None), &double_kicks);
             unknowns = drift(&unknowns, &momentum);
         }
@@ -96,11 +96,10 @@ impl Regression<'_> {
         add_scaled_columns(&mut momentum, &end.gradient, &kicks);
         let after = column_squares(&momentum);
 
-        let widest = tune("turn", WIDEST_TURN);
         let decide = |(line, turn): (usize, &mut f64)| {
             let log_ratio = end.density[line] - point.density[line] + 0.5 * (before[line] - after[line]);
             if tuning {
-                *turn = (*turn * (1.0 + 0.2 * (acceptance_chance(log_ratio) - TARGET_ACCEPTANCE))).min(widest);
+                *turn = (*turn * (1.0 + 0.2 * (acceptance_chance(log_ratio) - TARGET_ACCEPTANCE))).min(WIDEST_TURN);
             }
             rule(log_ratio, rng.random())
         };

@@ -109,12 +109,12 @@ impl Factorization {
 
     /// Fits counts that have an exposure, were streamed, or were reduced elsewhere.
     pub fn fit_data(&self, data: &CountData) -> Result<Fit, Error> {
-        engine::fit(&CountModel::new(data, &self.settings, &self.options)?, &self.settings)
+        engine::fit(CountModel::new(data, &self.settings, &self.options)?, &self.settings)
     }
 
     /// The model of these counts on the tape, cut where a fit would first cut it.
     pub fn definition(&self, data: &CountData) -> Result<Definition, Error> {
-        engine::definition(&CountModel::new(data, &self.settings, &self.options)?, &self.settings)
+        engine::definition(CountModel::new(data, &self.settings, &self.options)?, &self.settings)
     }
 }
 
@@ -161,13 +161,13 @@ impl<'a> CountModel<'a> {
             true => (&sums / &observations).into_iter().collect(),
             false => (sums.sum_axis(Axis(0)) / observations.sum_axis(Axis(0))).to_vec(),
         };
-        let (priors, threshold) = (settings.priors, detection_threshold(rows, columns));
+        let priors = settings.priors;
         let description = Description {
             question: if is_stack { Question::MeanImage } else { Question::CountTable },
             shape: data.shape,
             truncation,
             reported: None,
-            threshold,
+            threshold: detection_threshold(rows, columns, 0.0),
             cells: sums.len() * data.layers.len(),
             lines: sums.nrows() + sums.ncols(),
             family: Family::Counts { with_exposure: data.with_exposure },
@@ -185,7 +185,6 @@ impl<'a> CountModel<'a> {
             is_stack,
             overdispersed,
             with_effects,
-            threshold,
             priors,
             rule: options.acceptance,
             shared_preconditioner: options.shared_preconditioner,

@@ -36,7 +36,7 @@ fn reduced(rows: &Array2<f64>, columns: &Array2<f64>) -> Array2<f64> {
     product(reduce(rows.view()).view(), columns.view())
 }
 
-pub(super) fn record(counts: &Counts, factors: &Factors) -> Record {
+pub(super) fn record(counts: &Counts, factors: &Factors, threshold: f64) -> Record {
     let (survey, Pattern { rows, columns, .. }) = (counts.survey(factors, false), Pattern::new(counts, factors));
     let spectrum = singular_values(reduced(&rows, &columns).view());
     // Scaling by the margins of the information, rather than cell by cell, keeps the rank.
@@ -46,7 +46,7 @@ pub(super) fn record(counts: &Counts, factors: &Factors) -> Record {
     let strengths = singular_values(reduced(&scale_columns(rows, &by_row), &scale_columns(columns, &by_column)).view());
 
     let log_likelihood = survey.log_likelihood + counts.problem.log_normaliser(counts.dispersion.value);
-    let mut record = Record::new(log_likelihood, strengths, counts.problem.threshold);
+    let mut record = Record::new(log_likelihood, strengths, threshold);
     record.vector("singular_value", Role::Spectrum { power: 1 }, spectrum);
     record.scalar("intercept", Role::Gate, counts.intercept);
     if counts.problem.overdispersed {

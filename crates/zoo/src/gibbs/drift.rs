@@ -10,11 +10,11 @@ use stickbreak_samplers::{ChainRng, fill_normal};
 
 use super::{Factors, Judge, Likelihood, WeightPrior, Weighting};
 use crate::linalg::Rows;
-use crate::numeric::{chi_squared, normal, slice, tune};
+use crate::numeric::{chi_squared, normal, slice};
 
-const MOST_STEPS: usize = 256;
+const LINES_PER_STEP: usize = 4;
 /// The most cells that the steps of one move may read.
-const MOST_WORK: usize = 300_000_000;
+const MOST_WORK: usize = 200_000_000;
 
 pub(super) fn update<L: Likelihood>(
     factors: &mut Factors,
@@ -24,11 +24,11 @@ pub(super) fn update<L: Likelihood>(
 ) {
     let (long, short) = (factors.long_side(), factors.long_side().other());
     // No step crosses the ceiling, so the choice of a component does not depend on where the steps take it.
-    let ceiling = judge.detection_limit(factors) + tune("drift_ceiling", 0.05) + 0.1 * normal(rng);
+    let ceiling = judge.detection_limit(factors) + 0.1 * normal(rng);
     let weak: Vec<usize> = factors.free.clone().filter(|&component| factors.log_weights[component] < ceiling).collect();
-    let wanted = ((factors.lines[short] as f64 * tune("drift", 0.25)) as usize).min(MOST_STEPS);
+    let wanted = (factors.lines[short] / LINES_PER_STEP).max(1);
     // Where the steps that can be afforded are a small part of those needed, they would only slow the sweep.
-    let is_worthwhile = wanted > 0 && judge.likelihood.cells() * factors.lines[short] <= 16 * MOST_WORK;
+    let is_worthwhile = judge.likelihood.cells() * factors.lines[short] <= 20 * MOST_WORK;
     if !is_worthwhile || !matches!(prior.weighting, Weighting::ScaledStick { .. }) {
         return;
     }

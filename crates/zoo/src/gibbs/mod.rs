@@ -1,6 +1,7 @@
 //! The Gibbs kernel that serves every model: a model supplies its [`Likelihood`], and the rest is shared.
 
 mod drift;
+mod expansion;
 mod factors;
 mod plane;
 mod prior;
@@ -29,7 +30,7 @@ pub(crate) trait Likelihood: Clone + Send {
     fn update_columns(&mut self, factors: &mut Factors, phase: Phase, rng: &mut ChainRng) -> Option<f64>;
 
     /// Updates the rows' vectors, and returns a log likelihood by which to watch the warm-up.
-    fn update_rows(&mut self, factors: &mut Factors, phase: Phase, rng: &mut ChainRng) -> f64;
+    fn update_rows(&mut self, factors: &mut Factors, prior: &WeightPrior, phase: Phase, rng: &mut ChainRng) -> f64;
 
     /// The log likelihood of these factors, up to terms that do not depend on them.
     fn log_likelihood(&self, factors: &Factors) -> f64;
@@ -41,15 +42,13 @@ pub(crate) trait Likelihood: Clone + Send {
     fn cells(&self) -> usize;
 
     /// How often a sweep repeats the moves that never touch the data: more, where they are cheap beside the rest.
-    fn rounds(&self) -> usize {
-        1
-    }
+    fn rounds(&self, factors: &Factors) -> usize;
 
     /// Roughly the sum over cells of their Fisher information. It must not depend on the factors.
     fn information(&self) -> f64;
 
     /// The model's quantities, just after [`update_rows`](Self::update_rows).
-    fn record(&self, factors: &Factors) -> Record;
+    fn record(&self, factors: &Factors, threshold: f64) -> Record;
 
     /// What the canonical form and predictions need.
     fn snapshot(&self, factors: &Factors) -> Snapshot;
@@ -92,7 +91,7 @@ impl<L: Likelihood> State<L> {
     pub(crate) fn sweep(&mut self, phase: Phase, rng: &mut ChainRng) -> f64 {
         let Self { factors, prior, likelihood } = self;
         let current = likelihood.update_columns(factors, phase, rng);
-        for _ in 0..likelihood.rounds() {
+        for _ in 0..likelihood.rounds(factors) {
             sheet::update(factors, rng);
             weights::update(factors, prior, rng);
         }
@@ -100,12 +99,12 @@ impl<L: Likelihood> State<L> {
         weak::update(factors, prior, judge, rng);
         // Last, since it does not keep the rows that are not stored, and the next step draws those afresh.
         drift::update(factors, prior, judge, rng);
-        likelihood.update_rows(factors, phase, rng)
+        likelihood.update_rows(factors, prior, phase, rng)
     }
 
     /// The likelihood's quantities and the stick's.
-    pub(crate) fn record(&self) -> Record {
-        let mut record = self.likelihood.record(&self.factors);
+    pub(crate) fn record(&self, threshold: f64) -> Record {
+        let mut record = self.likelihood.record(&self.factors, threshold);
         if self.prior.weighting == Weighting::Equal {
             return record;
         }

@@ -9,12 +9,13 @@ use stickbreak_samplers::ChainRng;
 
 use super::{Factors, Side, Sides};
 use crate::linalg::Rows;
-use crate::numeric::{metropolis, normal, tune};
+use crate::numeric::{metropolis, normal};
 
 /// Up to this many free components, every pair moves in every sweep.
 const ALL_PAIRS_UP_TO: usize = 32;
 /// Beyond it, each component meets this many neighbours, and as many others that change from sweep to sweep.
 const PARTNERS: usize = 6;
+const RELAXATION: f64 = 0.8;
 /// Beyond this difference in log weight, shears do all that a rotation could.
 const WIDEST_ROTATION: f64 = 7.0;
 
@@ -70,13 +71,13 @@ impl Pair {
 /// Adds a multiple of the source's row vector to the target's, and takes the matching multiple of the target's
 /// column vector from the source's. The multiple is exactly Gaussian, and is over-relaxed (Adler 1981).
 #[inline(always)]
-fn shear(pairs: &mut Sides<Pair>, target: usize, weights: [f64; 2], relaxation: f64, rng: &mut ChainRng) {
+fn shear(pairs: &mut Sides<Pair>, target: usize, weights: [f64; 2], rng: &mut ChainRng) {
     let source = 1 - target;
     let (rows, columns) = (pairs[Side::Rows].gram, pairs[Side::Columns].gram);
     let (along, against) = (weights[source], weights[target]);
     let precision = along * along * rows[source][source] + against * against * columns[target][target];
     let mean = (against * columns[0][1] - along * rows[0][1]) / precision;
-    let step = (1.0 + relaxation) * mean + normal(rng) * ((1.0 - relaxation * relaxation) / precision).sqrt();
+    let step = (1.0 + RELAXATION) * mean + normal(rng) * ((1.0 - RELAXATION * RELAXATION) / precision).sqrt();
     if step.is_finite() {
         pairs[Side::Rows].add_multiple(target, step * along);
         pairs[Side::Columns].add_multiple(source, -step * against);
@@ -101,7 +102,7 @@ fn rotate(pairs: &mut Sides<Pair>, long: Side, short_lines: usize, weights: [f64
 }
 
 #[inline(always)]
-fn move_pair(factors: &mut Factors, components: [usize; 2], relaxation: f64, rng: &mut ChainRng) {
+fn move_pair(factors: &mut Factors, components: [usize; 2], rng: &mut ChainRng) {
     let [first, second] = components;
     let (rows, columns) = (&factors.vectors[Side::Rows], &factors.vectors[Side::Columns]);
     let mut pairs =
@@ -113,7 +114,7 @@ fn move_pair(factors: &mut Factors, components: [usize; 2], relaxation: f64, rng
         if factors.latent(Side::Rows).contains(&components[target])
             && factors.latent(Side::Columns).contains(&components[1 - target])
         {
-            shear(&mut pairs, target, weights, relaxation, rng);
+            shear(&mut pairs, target, weights, rng);
         }
     }
     let long = factors.long_side();
@@ -133,7 +134,6 @@ pub(super) fn update(factors: &mut Factors, rng: &mut ChainRng) {
     let free = factors.free.clone();
     let period = if free.len() <= ALL_PAIRS_UP_TO { 1 } else { free.len() / (2 * PARTNERS) };
     let turn = rng.random_range(0..period);
-    let relaxation = tune("shear", 0.0);
     vectorized(
         #[inline(always)]
         || {
@@ -142,7 +142,7 @@ pub(super) fn update(factors: &mut Factors, rng: &mut ChainRng) {
                     let distance = second - first;
                     let anchored = first < free.start || second >= free.end;
                     if anchored || distance <= PARTNERS || distance % period == turn {
-                        move_pair(factors, [first, second], relaxation, rng);
+                        move_pair(factors, [first, second], rng);
                     }
                 }
             }

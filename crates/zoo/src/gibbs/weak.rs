@@ -4,17 +4,19 @@
 //! integrated out of a quadratic expansion of the likelihood, the weights explore what remains, the vectors follow
 //! them, and one Metropolis test against the true likelihood makes the whole exact.
 
+use std::ops::Range;
+
 use rand::RngExt;
 use stickbreak_samplers::ChainRng;
 
-use super::surface::Expansion;
+use super::expansion::Expansion;
 use super::{Factors, Judge, Likelihood, Side, WeightPrior, Weighting};
 use crate::linalg::Rows;
 use crate::numeric::{metropolis, normal};
 
 const PROPOSALS_EACH: usize = 6;
-/// How far above the detection limit, in log weight, a component typically still counts as weak.
-const HEADROOM: f64 = 0.2;
+/// How far above the detection limit, in log weight, the ceiling lies. A low one leaves fewer weights, which move more.
+const CEILINGS: Range<f64> = -1.0..0.6;
 
 /// A strong piece that keeps the length of a fixed stick at 1, while its vector keeps its signal.
 struct Absorber {
@@ -110,7 +112,7 @@ pub(super) fn update(
 ) {
     // Integrating out the long side frees the weights most; the short side has its turn for the sake of its effects.
     let side = if rng.random_ratio(1, 8) { factors.long_side().other() } else { factors.long_side() };
-    let ceiling = judge.detection_limit(factors) + HEADROOM + 0.3 * normal(rng);
+    let ceiling = judge.detection_limit(factors) + rng.random_range(CEILINGS);
     let learned = factors.latent(side).filter(|&component| prior.is_learned(factors, component));
     let (weak, mut strong): (Vec<usize>, Vec<usize>) =
         learned.partition(|&component| factors.log_weights[component] < ceiling);

@@ -3,7 +3,7 @@
 //! A library call per matrix spends its time waiting on square roots and divisions; side by side, they overlap.
 
 use ndarray::{Array2, ArrayView2};
-use stickbreak_autodiff::kernels::vectorized;
+use stickbreak_autodiff::kernels::{inline, vectorized};
 
 use super::Rows;
 
@@ -106,8 +106,7 @@ impl Square {
     #[inline(always)]
     pub(crate) fn add_matrix(&mut self, factor: f64, matrix: &Array2<f64>) {
         for row in 0..matrix.nrows() {
-            let sums = self.row_mut(row).iter_mut();
-            sums.zip(&matrix.line(row)[..=row]).for_each(|(sum, value)| *sum = factor.mul_add(*value, *sum));
+            inline::axpy(factor, &matrix.line(row)[..=row], self.row_mut(row));
         }
     }
 
@@ -152,7 +151,9 @@ impl Square {
         }
         for (inner, sums) in sums.into_iter().enumerate() {
             let targets = &mut self.values[(row * LANES + inner) * self.width + column..][..WIDE];
-            targets.iter_mut().zip(sums).for_each(|(target, sum)| *target = fused(*target, 1.0, [factor; LANES], sum));
+            for (target, sum) in targets.iter_mut().zip(sums) {
+                *target = fused(*target, 1.0, [factor; LANES], sum);
+            }
         }
     }
 }
@@ -224,7 +225,9 @@ impl LaneCholesky {
                     let factor = &packed[triangle(row)..][..=row];
                     let solved = times(x[row], factor[row]);
                     x[row] = solved;
-                    x[..row].iter_mut().zip(factor).for_each(|(x, l)| *x = fused(*x, -1.0, *l, solved));
+                    for (x, l) in x[..row].iter_mut().zip(factor) {
+                        *x = fused(*x, -1.0, *l, solved);
+                    }
                 }
             },
         );
@@ -267,10 +270,9 @@ fn factorise(size: usize, packed: &mut [Lane]) {
             eliminate::<4>(below, row, pivot_row, inverse);
             row += 4;
         }
-        (row..size).for_each(
-            #[inline(always)]
-            |row| eliminate::<1>(below, row, pivot_row, inverse),
-        );
+        for row in row..size {
+            eliminate::<1>(below, row, pivot_row, inverse);
+        }
     }
 }
 

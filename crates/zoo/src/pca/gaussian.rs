@@ -18,10 +18,14 @@ use super::residuals::{Partial, Residuals};
 use super::rows::{RowPosterior, add_information, relaxed_step};
 use super::table::Table;
 use crate::engine::{Record, Snapshot};
-use crate::gibbs::{Factors, Likelihood, Side, Surface};
+use crate::gibbs::{Factors, Likelihood, Side, Surface, WeightPrior};
 use crate::linalg::{LaneCholesky, LineMajor, Metric, Rows, eigen, gram, row_major, scale_columns};
-use crate::numeric::{chi_squared, normal, tune};
+use crate::numeric::{chi_squared, normal};
 
+/// How far past their conditional mean the vectors land, as a share of the way to it.
+const RELAXATION: f64 = 0.5;
+const SWEEPS_PER_TRAJECTORY: usize = 4;
+const ROUNDS_ON_RIDGE: usize = 6;
 /// Lines whose precision matrices are held at one time.
 const LINES_AT_ONCE: usize = 256;
 
@@ -43,7 +47,7 @@ pub(crate) struct Gaussian {
 
 impl Gaussian {
     pub(super) fn new(table: Arc<Table>, noise: Noise, components: usize) -> Self {
-        let refill = Refill::new(&table, components).filter(|_| tune("refill", 1.0) > 0.0).map(|refill| {
+        let refill = Refill::new(&table, components).map(|refill| {
             let (rng, width) = (&mut stickbreak_samplers::chain_rng(0, 0), table.columns());
             let (filled, _) = refill.draw(&vec![0.0; width], &(Array2::eye(width) / table.mean_square), rng);
             (Arc::new(refill), filled)
@@ -185,19 +189,19 @@ impl Likelihood for Gaussian {
     const IS_QUADRATIC: bool = true;
 
     fn update_columns(&mut self, factors: &mut Factors, _: Phase, rng: &mut ChainRng) -> Option<f64> {
-        self.draw_columns(factors, true, tune("relax", 0.5), rng);
+        self.draw_columns(factors, true, RELAXATION, rng);
         None
     }
 
-    fn update_rows(&mut self, factors: &mut Factors, phase: Phase, rng: &mut ChainRng) -> f64 {
+    fn update_rows(&mut self, factors: &mut Factors, prior: &WeightPrior, phase: Phase, rng: &mut ChainRng) -> f64 {
         self.sweeps += 1;
         let collapse = self.can_collapse()
-            && (self.collapsed.is_on_ridge() || self.sweeps.is_multiple_of(tune("every", 4.0) as usize));
+            && (self.collapsed.is_on_ridge(factors) || self.sweeps.is_multiple_of(SWEEPS_PER_TRAJECTORY));
         if collapse {
             let complete = self.refill.as_ref().map_or(&self.table.complete, |(_, filled)| filled);
-            self.collapsed.update(complete, factors, &mut self.noise, phase, rng);
+            self.collapsed.update(complete, factors, prior, &mut self.noise, phase, rng);
         }
-        self.draw_rows(factors, if collapse { 0.0 } else { tune("relax", 0.5) }, rng);
+        self.draw_rows(factors, if collapse { 0.0 } else { RELAXATION }, rng);
         self.log_marginal
     }
 
@@ -213,17 +217,17 @@ impl Likelihood for Gaussian {
         self.complete().values.len() + if self.refill.is_some() { 0 } else { self.table.partial.len_of_cells() }
     }
 
-    fn rounds(&self) -> usize {
+    fn rounds(&self, factors: &Factors) -> usize {
         // A long trajectory frees all but the weights, which then set the pace.
-        if self.collapsed.is_on_ridge() { tune("rounds", 8.0) as usize } else { 1 }
+        if self.collapsed.is_on_ridge(factors) { ROUNDS_ON_RIDGE } else { 1 }
     }
 
     fn information(&self) -> f64 {
         dot(&self.table.counts, &self.noise.precisions())
     }
 
-    fn record(&self, factors: &Factors) -> Record {
-        super::quantities::record(self, factors)
+    fn record(&self, factors: &Factors, threshold: f64) -> Record {
+        super::quantities::record(self, factors, threshold)
     }
 
     fn snapshot(&self, factors: &Factors) -> Snapshot {

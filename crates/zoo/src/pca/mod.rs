@@ -12,6 +12,7 @@ mod data;
 mod density;
 mod dependence;
 mod gaussian;
+mod inequality;
 mod marginal;
 mod noise;
 mod prior;
@@ -39,7 +40,7 @@ pub(crate) use sparse::SparseRows;
 use table::{Preparation, Table};
 
 use crate::density::{Definition, Density};
-use crate::engine::{self, Description, Model, Truncation};
+use crate::engine::{self, Description, Model, Snapshot, Truncation, detection_threshold};
 use crate::gibbs::{Factors, Side, Sides, State, WeightPrior, Weighting};
 use crate::numeric::normals;
 use crate::predict::Family;
@@ -93,12 +94,12 @@ impl BayesianPca {
 
     /// Fits data that were streamed, or given cell by cell.
     pub fn fit_data(&self, data: &RealData) -> Result<Fit, Error> {
-        engine::fit(&Pca::new(data, &self.settings, &self.options)?, &self.settings)
+        engine::fit(Pca::new(data, &self.settings, &self.options)?, &self.settings)
     }
 
     /// The model of these data on the tape, with the scores integrated out, cut where a fit would first cut it.
     pub fn definition(&self, data: &RealData) -> Result<Definition, Error> {
-        engine::definition(&Pca::new(data, &self.settings, &self.options)?, &self.settings)
+        engine::definition(Pca::new(data, &self.settings, &self.options)?, &self.settings)
     }
 }
 
@@ -107,6 +108,7 @@ struct Pca<'a> {
     table: Arc<Table>,
     settings: &'a Settings,
     description: Description,
+    preparation: Preparation,
 }
 
 impl<'a> Pca<'a> {
@@ -133,7 +135,7 @@ impl<'a> Pca<'a> {
             shape: data.shape(),
             truncation,
             reported: options.dimensions,
-            threshold: quantities::threshold(&table),
+            threshold: detection_threshold(table.rows(), table.rank(), 0.0),
             cells: table.complete.values.len() + table.partial.len_of_cells(),
             lines: table.complete.values.nrows() + table.partial.len() + table.columns(),
             family: Family::Real(table.map.clone()),
@@ -142,7 +144,7 @@ impl<'a> Pca<'a> {
             observed_mean,
             notes,
         };
-        Ok(Self { table: Arc::new(table), settings, description })
+        Ok(Self { table: Arc::new(table), settings, description, preparation })
     }
 
     fn has_eigenbasis_form(&self) -> bool {
@@ -188,6 +190,24 @@ impl Model for Pca<'_> {
 
     fn density(&self, start: &State<Gaussian>) -> Box<dyn Density<Gaussian>> {
         if self.has_eigenbasis_form() { Box::new(Eigenbasis::new(start)) } else { Box::new(PcaDensity::new(start)) }
+    }
+
+    fn wants_pilot(&self) -> bool {
+        self.preparation == Preparation::Standardised
+    }
+
+    fn learn_from_pilot(&mut self, pilot: &Snapshot, dimensions: usize, rng: &mut ChainRng) {
+        let Self { table, description, .. } = self;
+        let inequality = inequality::of_rows(&table.map, description.sample.view(), &pilot.model, dimensions, rng);
+        if inequality > 0.0 {
+            let raised = detection_threshold(table.rows(), table.rank(), inequality);
+            description.notes.push(format!(
+                "Some rows are noisier than others, which can pass for weak dimensions, so the detection line was \
+                 raised by {:.0}%.",
+                100.0 * (raised / description.threshold - 1.0)
+            ));
+            description.threshold = raised;
+        }
     }
 
     fn fastest_method(&self) -> Method {

@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use super::gaussian::Gaussian;
 use super::table::Table;
-use crate::engine::{Record, Role, Snapshot, detection_threshold};
+use crate::engine::{Record, Role, Snapshot};
 use crate::gibbs::{Factors, Side, reduce};
 use crate::linalg::{
     Rows, add_product, orthonormal, principal_axes, product, scale_columns, singular_values, squared_norm,
@@ -14,10 +14,6 @@ use crate::predict::RowModel;
 
 /// Up to this many loadings are quantities in their own right. More are left to the canonical components.
 const MOST_RECORDED_LOADINGS: usize = 600;
-
-pub(super) fn threshold(table: &Table) -> f64 {
-    detection_threshold(table.rows(), table.rank())
-}
 
 /// The loadings on the model's scale, as components x columns.
 fn pattern(table: &Table, factors: &Factors) -> Array2<f64> {
@@ -38,11 +34,11 @@ fn strengths(table: &Table, variances: &[f64], factors: &Factors, pattern: &Arra
     singular_values(product(reduce(factors.part(Side::Rows, factors.free.clone())).view(), scaled.view()).view())
 }
 
-pub(super) fn record(gaussian: &Gaussian, factors: &Factors) -> Record {
+pub(super) fn record(gaussian: &Gaussian, factors: &Factors, threshold: f64) -> Record {
     let (table, noise) = (&*gaussian.table, &gaussian.noise);
     let pattern = pattern(table, factors);
     let mut record =
-        Record::new(gaussian.log_marginal, strengths(table, &noise.variances, factors, &pattern), threshold(table));
+        Record::new(gaussian.log_marginal, strengths(table, &noise.variances, factors, &pattern), threshold);
     let variances = if pattern.nrows() * table.map.columns.len() <= MOST_RECORDED_LOADINGS {
         let axes = principal_axes(pattern.view());
         record.loadings = Some(table.map.loadings(&axes));

@@ -6,7 +6,6 @@ use super::recorder::Recorder;
 use super::{advice, starts};
 use crate::engine::{MOST_RECORDED, MOST_UNKNOWNS, Model, Sampled};
 use crate::linalg::Rows;
-use crate::numeric::tune;
 use crate::{Approximation, Error, Settings};
 
 /// The draws of all chains together: as many as the effective draws that an exact fit must reach, unless they are
@@ -15,13 +14,15 @@ const DRAWS: usize = 400;
 const FEWEST_DRAWS: usize = 100;
 /// Independent draws are worth more than a chain's, so half as many snapshots do.
 const SPARSENESS: usize = 2;
+/// The optimiser stops when the error of each mean is this share of its sd.
+const TOLERANCE: f64 = 0.03;
 /// A start is near the mode, where much data leave little room.
 const FIRST_LOG_SD: f64 = -5.0;
 
 pub(in crate::engine) fn sample(model: &impl Model, settings: &Settings, components: usize) -> Result<Sampled, Error> {
     let states = starts(model, settings, components, 1)?;
     let density = model.density(&states[0]);
-    let mut recorder = Recorder::new(&*density, &states, settings, SPARSENESS)?;
+    let mut recorder = Recorder::new(&*density, &states, settings, model.description().threshold, SPARSENESS)?;
     let posterior = recorder.posterior.clone();
     let size = posterior.dim().max(recorder.record_size);
     let draws = settings.draws.unwrap_or((MOST_RECORDED / size).clamp(FEWEST_DRAWS, DRAWS).div_ceil(settings.chains));
@@ -34,9 +35,9 @@ pub(in crate::engine) fn sample(model: &impl Model, settings: &Settings, compone
     let advi = Advi::default()
         .seed(settings.seed)
         .draws(draws * settings.chains)
-        .tolerance(tune("tolerance", 0.03))
+        .tolerance(TOLERANCE)
         .start(recorder.starts[0].clone())
-        .start_log_sd(vec![tune("logsd", FIRST_LOG_SD); posterior.dim()])
+        .start_log_sd(vec![FIRST_LOG_SD; posterior.dim()])
         .control(settings.control.clone());
     let advi = if let Some(gradients) = settings.budget { advi.max_steps(gradients.div_ceil(2)) } else { advi };
     let fit = advi.run(|| posterior.density())?;

@@ -27,10 +27,10 @@ fn starts<M: Model>(
 }
 
 /// The density at the truncation that a fit would start with.
-pub(crate) fn definition(model: &impl Model, settings: &Settings) -> Result<Definition, Error> {
-    let components = truncation::first(model, settings)?;
+pub(crate) fn definition(mut model: impl Model, settings: &Settings) -> Result<Definition, Error> {
+    let components = truncation::first(&mut model, settings)?;
     super::check_size(model.description(), 1, components)?;
-    let start = starts(model, settings, components, 1)?.remove(0);
+    let start = starts(&model, settings, components, 1)?.remove(0);
     Definition::new(model.density(&start), &start)
 }
 

@@ -34,7 +34,7 @@ fn statistics(fit: &NutsFit, draws: usize, thinning: usize) -> Draws {
 pub(in crate::engine) fn sample(model: &impl Model, settings: &Settings, components: usize) -> Result<Sampled, Error> {
     let (description, states) = (model.description(), starts(model, settings, components, settings.chains)?);
     let density = model.density(&states[0]);
-    let mut recorder = Recorder::new(&*density, &states, settings, 1)?;
+    let mut recorder = Recorder::new(&*density, &states, settings, description.threshold, 1)?;
     recorder.thinning = settings.thinning;
     let posterior = recorder.posterior.clone();
     let (per_step, affordable) =

@@ -38,6 +38,7 @@ pub(super) struct Recorder<'a, L> {
     pub(super) thinning: usize,
     layout: Vec<(String, Range<usize>)>,
     chains: Vec<Chain<L>>,
+    threshold: f64,
     control: &'a Control,
 }
 
@@ -47,6 +48,7 @@ impl<'a, L: Likelihood> Recorder<'a, L> {
         density: &'a dyn Density<L>,
         states: &[State<L>],
         settings: &'a Settings,
+        threshold: f64,
         sparseness: usize,
     ) -> Result<Self, Error> {
         let posterior = Posterior::new(density)?;
@@ -65,8 +67,8 @@ impl<'a, L: Likelihood> Recorder<'a, L> {
             snapshots: EvenSample::new(snapshots_per_chain(&snapshot, settings.chains * sparseness)),
         };
         let chains = (0..settings.chains).zip(states.iter().cycle()).map(chain).collect();
-        let (record_size, control) = (states[0].record().size(), &settings.control);
-        Ok(Self { density, posterior, starts, record_size, thinning: 1, layout, chains, control })
+        let (record_size, control) = (states[0].record(threshold).size(), &settings.control);
+        Ok(Self { density, posterior, starts, record_size, thinning: 1, layout, chains, threshold, control })
     }
 
     /// Records what is new among the first `length` positions of each chain.
@@ -75,7 +77,7 @@ impl<'a, L: Likelihood> Recorder<'a, L> {
         length: usize,
         position: impl Fn(usize, usize) -> &'p [f64] + Sync,
     ) -> Result<(), Error> {
-        let Self { density, posterior, thinning, layout, control, chains, .. } = self;
+        let Self { density, posterior, thinning, layout, control, chains, threshold, .. } = self;
         let (dim, grace) = (posterior.dim(), GRACE / chains.len() as u32);
         chains.par_iter_mut().enumerate().try_for_each(|(index, chain)| {
             let steps: Vec<usize> =
@@ -89,7 +91,7 @@ impl<'a, L: Likelihood> Recorder<'a, L> {
                     let (state, values) = (&mut chain.state, values.as_standard_layout());
                     let values = values.as_slice().expect("just made standard");
                     density.restore(&Draw { layout, values }, state, &mut chain.rng);
-                    chain.records.push(state.record());
+                    chain.records.push(state.record(*threshold));
                     chain.snapshots.offer(|| state.likelihood.snapshot(&state.factors));
                     if control.is_cancelled() && cancelled.get_or_insert_with(Instant::now).elapsed() > grace {
                         return Ok(());

@@ -1,0 +1,120 @@
+//! Hamiltonian moves of the loadings, the noise and the weak weights together, with the rows' unknowns integrated out.
+//!
+//! Given those unknowns, a column with little noise and a dimension that is weak for its number of rows both stand
+//! nearly still. Without them neither does, and a long trajectory follows the ridges along which noise and loadings
+//! trade off when there are nearly as many dimensions as columns.
+
+mod geometry;
+mod target;
+
+use ndarray::{Array2, s};
+use rand::RngExt;
+use stickbreak_samplers::{ChainRng, Phase};
+
+use geometry::Geometry;
+use target::{Point, Target};
+
+use super::complete::Complete;
+use super::noise::Noise;
+use crate::gibbs::{Factors, Side, WeightPrior};
+use crate::linalg::{add_product, product};
+use crate::numeric::{acceptance_chance, metropolis, normal, normals};
+
+const TARGET_ACCEPTANCE: f64 = 0.75;
+const MOST_STEPS: usize = 200;
+/// The most steps x components x columns² of a trajectory, which keeps it under about a second. It sets the pace of
+/// the noise on a ridge only if that allows a long one.
+const MOST_WORK: usize = 1_000_000_000;
+const LONG: usize = 50;
+/// A trajectory's typical length, in posterior sds along the ridge.
+const LENGTH: f64 = 3.0;
+/// From this [`Geometry::ridge`] on, the other moves get nowhere.
+const STEEP_RIDGE: f64 = 1.5;
+
+/// What a chain has learned in warm-up.
+#[derive(Clone)]
+pub(super) struct Collapsed {
+    log_step: f64,
+    /// The number of moves that have tuned it.
+    age: usize,
+    geometry: Option<Geometry>,
+}
+
+fn affordable_steps(factors: &Factors) -> usize {
+    (MOST_WORK / (factors.len() * factors.lines[Side::Columns].pow(2))).clamp(4, MOST_STEPS)
+}
+
+/// Moves `point` by leapfrog steps from a random momentum, and returns the log acceptance ratio.
+fn travel(
+    target: &mut Target<'_>,
+    geometry: &Geometry,
+    point: &mut Point,
+    step: f64,
+    steps: usize,
+    rng: &mut ChainRng,
+) -> f64 {
+    let (scales, basis): (Point, &Array2<f64>) = (target.scales(geometry), &geometry.precision.vectors);
+    let mut momentum =
+        Point { loadings: normals(point.loadings.dim(), rng), scalars: point.scalars.mapv(|_| normal(rng)) };
+    let kick = |momentum: &mut Point, gradient: Point, time: f64| {
+        momentum.loadings.scaled_add(time, &(product(gradient.loadings.view(), basis.t()) * &scales.loadings));
+        momentum.scalars.scaled_add(time, &(gradient.scalars * &scales.scalars));
+    };
+    let (mut density, gradient) = target.evaluate(point);
+    let start = density - 0.5 * momentum.squared_norm();
+    kick(&mut momentum, gradient, 0.5 * step);
+    for remaining in (0..steps).rev() {
+        add_product(&mut point.loadings, step, (&momentum.loadings * &scales.loadings).view(), basis.view());
+        point.scalars.scaled_add(step, &(&momentum.scalars * &scales.scalars));
+        let gradient;
+        (density, gradient) = target.evaluate(point);
+        if !density.is_finite() {
+            return f64::NAN;
+        }
+        kick(&mut momentum, gradient, if remaining == 0 { 0.5 * step } else { step });
+    }
+    density - 0.5 * momentum.squared_norm() - start
+}
+
+impl Collapsed {
+    pub(super) fn new() -> Self {
+        Self { log_step: 0.2_f64.ln(), age: 0, geometry: None }
+    }
+
+    /// Whether noise and loadings trade off so freely that every sweep needs this move.
+    pub(super) fn is_on_ridge(&self, factors: &Factors) -> bool {
+        affordable_steps(factors) >= LONG && self.geometry.as_ref().is_some_and(|geometry| geometry.ridge > STEEP_RIDGE)
+    }
+
+    /// One trajectory. It leaves the rows' unknowns stale, to be drawn afresh.
+    pub(super) fn update(
+        &mut self,
+        data: &Complete,
+        factors: &mut Factors,
+        prior: &WeightPrior,
+        noise: &mut Noise,
+        phase: Phase,
+        rng: &mut ChainRng,
+    ) {
+        let tuning = phase == Phase::Warmup;
+        if tuning && self.age.is_power_of_two() {
+            self.geometry = None;
+        }
+        let geometry = self.geometry.get_or_insert_with(|| Geometry::new(data.count, factors, noise));
+        let (mut target, mut point) = Target::new(data, factors, prior, noise, geometry.hinge);
+        let step = self.log_step.exp();
+        let wanted = LENGTH * geometry.ridge * rng.random_range(0.5..1.5) / step;
+        let steps = (wanted.round() as usize).clamp(1, affordable_steps(factors));
+        let log_ratio = travel(&mut target, geometry, &mut point, step * rng.random_range(0.7..1.2), steps, rng);
+        if tuning {
+            self.age += 1;
+            let pace = 1.0 / (self.age as f64 + 5.0).sqrt();
+            self.log_step = (self.log_step + pace * (acceptance_chance(log_ratio) - TARGET_ACCEPTANCE)).min(0.0);
+        }
+        if metropolis(log_ratio, rng) {
+            let (log_weights, moved) = (target.log_weights_at(&point), target.noise_at(&point));
+            (factors.log_weights, *noise) = (log_weights, moved);
+            factors.vectors[Side::Columns].slice_mut(s![factors.free.clone(), ..]).assign(&point.loadings);
+        }
+    }
+}
