@@ -5,6 +5,20 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 #[test]
+fn the_demo_fits_both_models_to_the_digits() {
+    let folder = Folder::new();
+    folder.run("demo").ends(0, &["1797 images of 8 x 8", "Alpaydin", "Open the reports"]);
+    for (command, dimensions) in [("factorize", 3..=8), ("pca", 30..=60)] {
+        let fit = format!("stickbreak-demo/{command}");
+        let estimate = folder.summary(&fit)["dimension"]["estimate"].as_u64().unwrap();
+        assert!(dimensions.contains(&estimate), "{command}: {estimate}");
+        assert!(folder.text(&format!("{fit}/report.html")).contains("Pattern 3"));
+    }
+    folder.write("stickbreak-demo/digits.parquet", "mine");
+    folder.run("demo").ends(1, &["other data"]);
+}
+
+#[test]
 fn pca_says_how_it_read_and_saves_the_answer() {
     let folder = Folder::new();
     folder.write_table("data.csv", &with_gaps(&real(3)));
