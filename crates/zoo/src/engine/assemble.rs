@@ -61,11 +61,12 @@ fn align_signs(records: &mut [Vec<Record>], canonical: &Array2<f64>, units: &[f6
     }
 }
 
-fn not_converged(Laggard { name, mixing, .. }: &Laggard, sampled: &Sampled) -> String {
+fn not_converged(Laggard { name, mixing, .. }: &Laggard, sampled: &Sampled, settings: &Settings) -> String {
+    let option = if settings.draws.is_some() { "--draws" } else { "--budget" };
     let cause = if sampled.partial { "The run was interrupted" } else { "The run ended" };
     format!(
         "{cause} after {} steps per chain, before the chains agreed: {name} has R-hat {:.3} and {:.0} effective draws. \
-         Treat the results as provisional, or ask for more with --draws.",
+         Treat the results as provisional, or ask for more with {option}.",
         sampled.steps, mixing.rhat, mixing.ess_bulk
     )
 }
@@ -87,7 +88,7 @@ pub(super) fn assemble(
         Some(approximation) => approximation.converged,
         None => {
             let laggard = laggard(&sampled.records.iter().map(Vec::as_slice).collect::<Vec<_>>());
-            warnings.extend(laggard.as_ref().map(|laggard| not_converged(laggard, &sampled)));
+            warnings.extend(laggard.as_ref().map(|laggard| not_converged(laggard, &sampled, settings)));
             laggard.is_none()
         }
     };
@@ -102,7 +103,8 @@ pub(super) fn assemble(
     let loadings = crate::linalg::row_major(canonical.loadings.mean.t());
     align_signs(&mut sampled.records, &loadings, &description.family.units(loadings.ncols()));
 
-    let predictor = Predictor { family: description.family.clone(), models, seed: settings.seed };
+    let predictor =
+        Predictor { family: description.family.clone(), models, seed: settings.seed, scorer: Default::default() };
     let sample = NewRows {
         values: description.sample.view(),
         exposure: description.sample_exposure.as_ref().map(|exposure| exposure.view()),

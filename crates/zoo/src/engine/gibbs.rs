@@ -16,7 +16,7 @@ const WARMUP_ROUNDS: usize = 5;
 const SETTLED_RHAT: f64 = 1.2;
 /// A chain this many sds of the log likelihood under the best is restarted; in later rounds, a half and a third of it.
 const HOPELESS_SDS: f64 = 6.0;
-/// A run stops after a tenth of its budget if it would take this many budgets.
+/// A run on the default budget stops after a tenth of it if it would take this many budgets.
 const HOPELESS_BUDGETS: f64 = 3.0;
 const FIRST_ROUND: usize = 200;
 /// Longer runs are thinned to between half of this many draws per chain and all of it.
@@ -47,14 +47,14 @@ impl<L: Likelihood> Kernel for Chain<L> {
     }
 }
 
-/// The default budget in sweeps per chain: 5·10⁶ over the root of cells x components, from 2,000 to 100,000.
+/// The default budget in sweeps per chain: 5·10⁶ over the root of cells x components, from 4,000 to 100,000.
 fn budget(cells: usize, components: usize) -> usize {
-    (5_000_000 / (cells * components).max(1).isqrt()).clamp(2_000, 100_000)
+    (5_000_000 / (cells * components).max(1).isqrt()).clamp(4_000, 100_000)
 }
 
-/// Its rounds double in length, while they stay within a quarter of the budget.
+/// Its rounds double in length, while they stay within a tenth of the budget.
 fn warm_up<L: Likelihood>(chains: &mut Chains<Chain<L>>, budget: usize) -> Result<(), Error> {
-    let rounds = (1..WARMUP_ROUNDS).find(|round| FIRST_WARMUP_ROUND << round > budget / 4).unwrap_or(WARMUP_ROUNDS);
+    let rounds = (1..WARMUP_ROUNDS).find(|round| FIRST_WARMUP_ROUND << round > budget / 10).unwrap_or(WARMUP_ROUNDS);
     for round in 0..rounds {
         let sweeps = FIRST_WARMUP_ROUND << round;
         chains.warm_up(sweeps)?;
@@ -122,7 +122,7 @@ pub(super) fn sample(model: &impl Model, settings: &Settings, components: usize)
             }
             let Some(laggard) = laggard(&chains.draws().collect::<Vec<_>>()) else { return Verdict::Converged };
             let spent = chains.steps(Phase::Sampling) as f64 / budget as f64;
-            if spent > 0.1 && spent * laggard.shortfall > HOPELESS_BUDGETS {
+            if settings.budget.is_none() && spent >= 0.1 && spent * laggard.shortfall > HOPELESS_BUDGETS {
                 return Verdict::GiveUp;
             }
             // R-hat is noisy, so a round goes only half of the way that it suggests.

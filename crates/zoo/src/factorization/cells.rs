@@ -30,10 +30,15 @@ impl<T: Real> Cell<T> {
         self.sum * self.log_mean - self.count.mul_add(size, self.sum) * (dispersion * self.mean).vector_ln_1p()
     }
 
+    #[inline(always)]
+    pub(super) fn residual(self) -> T {
+        self.sum - self.count * self.mean
+    }
+
     /// The derivative by the log mean.
     #[inline(always)]
     pub(super) fn score(self, dispersion: T) -> T {
-        (self.sum - self.count * self.mean) / dispersion.mul_add(self.mean, T::one())
+        self.residual() / dispersion.mul_add(self.mean, T::one())
     }
 
     /// The Fisher information about the log mean.
@@ -66,7 +71,7 @@ pub(super) struct Run<'a, T> {
 
 impl<T: Real> Run<'_, T> {
     #[inline(always)]
-    fn for_each(&self, targets: &mut [T], visit: impl Fn(&mut T, Cell<T>)) {
+    fn for_each<U>(&self, targets: &mut [U], visit: impl Fn(&mut U, Cell<T>)) {
         let cells = self.sums.iter().zip(self.counts).zip(self.log_means).zip(self.means);
         for (target, (((&sum, &count), &log_mean), &mean)) in targets.iter_mut().zip(cells) {
             visit(target, Cell { sum, count, log_mean, mean });
@@ -78,7 +83,11 @@ impl<T: Real> Run<'_, T> {
     pub(super) fn sum_into(&self, totals: &mut [T], function: impl Fn(Cell<T>) -> T) {
         let totals = &mut totals[self.cells.clone()];
         if self.is_first_layer {
-            totals.fill(T::zero());
+            return self.for_each(
+                totals,
+                #[inline(always)]
+                |total, cell| *total = function(cell),
+            );
         }
         self.for_each(
             totals,
@@ -90,6 +99,16 @@ impl<T: Real> Run<'_, T> {
     /// A function of each cell, in the double precision that long sums need.
     #[inline(always)]
     pub(super) fn map(&mut self, function: impl Fn(Cell<T>) -> T) -> &[f64] {
+        if size_of::<T>() == size_of::<f64>() {
+            let wide = std::mem::take(&mut self.wide);
+            self.for_each(
+                wide,
+                #[inline(always)]
+                |value, cell| *value = function(cell).wide(),
+            );
+            self.wide = wide;
+            return self.wide;
+        }
         let narrow = std::mem::take(&mut self.narrow);
         self.for_each(
             narrow,
@@ -119,6 +138,13 @@ impl<T: Real> Run<'_, T> {
     }
 }
 
+/// Room for the values of one run.
+#[derive(Clone, Default)]
+pub(super) struct Scratch<T> {
+    buffer: Vec<T>,
+    wide: Vec<f64>,
+}
+
 /// Calls `visit` on each layer of each run of `linear`, which holds the linear predictors of the lines from `first`
 /// on. Mark it `#[inline(always)]`.
 #[inline(always)]
@@ -126,12 +152,14 @@ pub(super) fn for_each_run<T: Real>(
     layers: &[Layer<T>],
     first: usize,
     linear: &[T],
+    Scratch { buffer, wide }: &mut Scratch<T>,
     mut visit: impl FnMut(Run<'_, T>),
 ) {
     let width = layers[0].sums.ncols();
     let (count, step) = (linear.len() / width, lines_per_run(width));
     let longest = step.min(count) * width;
-    let (mut buffer, mut wide) = (vec![T::zero(); 3 * longest], vec![0.0; longest]);
+    buffer.resize(3 * longest, T::zero());
+    wide.resize(longest, 0.0);
     vectorized(
         #[inline(always)]
         || {

@@ -7,10 +7,9 @@ use stickbreak_autodiff::kernels::{inline, vectorized};
 use stickbreak_model::prelude::*;
 use stickbreak_samplers::ChainRng;
 
-use super::cells::{Cell, for_each_run};
+use super::cells::{Cell, Scratch, for_each_run};
 use super::counts::{Counts, Problem};
 use super::histogram::Histogram;
-use super::layer::Layer;
 use super::pass::blocks;
 use crate::density::{Density, Draw, Signal};
 use crate::gibbs::{Side, State};
@@ -31,7 +30,10 @@ impl Model for CountDensity {
         let (problem, signal) = (self.problem.clone(), &self.signal);
         let (rows, design) = (signal.rows(m), signal.design(m));
         let intercept = m.param("intercept", Normal::new(0.0, problem.priors.intercept_sd));
-        let (row_effects, offsets) = (signal.effects(m, Side::Rows), signal.effects(m, Side::Columns) + intercept);
+        let [row_effects, offsets] = match problem.with_effects {
+            true => [signal.effects(m, Side::Rows), signal.effects(m, Side::Columns) + intercept],
+            false => [m.var(0.0), intercept],
+        };
         let dispersion = match problem.overdispersed {
             true => m.param("root_dispersion", HalfNormal::new(problem.priors.dispersion_scale)).square(),
             false => m.var(0.0),
@@ -40,8 +42,13 @@ impl Model for CountDensity {
             m.factor("normaliser", log_normaliser(histogram, dispersion));
         }
         let inputs = [rows, design, row_effects, offsets, dispersion];
-        let cells =
-            m.tape().scalar_function(inputs, move |inputs, partials| log_likelihood(&problem.layers, inputs, partials));
+        let mut terms = Terms { problem, buffer: Vec::new(), scratch: Scratch::default() };
+        let cells = m.tape().scalar_function(inputs, move |inputs, partials| {
+            vectorized(
+                #[inline(always)]
+                || terms.evaluate(inputs, partials),
+            )
+        });
         m.factor("counts", cells);
     }
 }
@@ -87,59 +94,71 @@ fn by_log_dispersion(cell: Cell<f64>, dispersion: f64, size: f64) -> f64 {
     cell.count * size * (inline::ln_1p(excess) - share) - cell.sum * share
 }
 
-/// The cells' terms and their partial derivatives, where log means are rows x design plus effects and offsets.
-fn log_likelihood(
-    layers: &[Layer],
-    [rows, design, row_effects, offsets, dispersion]: [&[f64]; 5],
-    [by_rows, by_design, by_row_effects, by_offsets, by_dispersion]: [&mut [f64]; 5],
-) -> f64 {
-    let (width, dispersion, size) = (offsets.len(), dispersion[0], dispersion[0].recip());
-    let components = design.len() / width;
-    let design = Factor::new(design, components, width);
-    let mut total = 0.0;
-    for lines in blocks(row_effects.len(), width) {
-        let own = lines.start * components..lines.end * components;
-        let rows = Factor::new(&rows[own.clone()], lines.len(), components);
-        let mut buffer = vec![0.0; 2 * lines.len() * width];
-        let (linear, scores) = buffer.split_at_mut(lines.len() * width);
-        vectorized(
-            #[inline(always)]
-            || {
+/// The cells' terms of the log likelihood, with room to work them out.
+#[derive(Clone)]
+struct Terms {
+    problem: Arc<Problem>,
+    buffer: Vec<f64>,
+    scratch: Scratch<f64>,
+}
+
+impl Terms {
+    /// Log means are rows x design plus effects and offsets. Without effects, one offset serves every cell.
+    #[inline(always)]
+    fn evaluate(
+        &mut self,
+        [rows, design, row_effects, offsets, dispersion]: [&[f64]; 5],
+        [by_rows, by_design, by_row_effects, by_offsets, by_dispersion]: [&mut [f64]; 5],
+    ) -> f64 {
+        let (Problem { layers, with_effects, .. }, dispersion) = (&*self.problem, dispersion[0]);
+        let ((height, width), size) = (layers[0].sums.dim(), dispersion.recip());
+        let components = design.len() / width;
+        let (design, mut total) = (Factor::new(design, components, width), 0.0);
+        for lines in blocks(height, width) {
+            let own = lines.start * components..lines.end * components;
+            let rows = Factor::new(&rows[own.clone()], lines.len(), components);
+            self.buffer.resize(2 * lines.len() * width, 0.0);
+            let (linear, scores) = self.buffer.split_at_mut(lines.len() * width);
+            if *with_effects {
                 for (line, effect) in linear.chunks_exact_mut(width).zip(&row_effects[lines.clone()]) {
                     line.iter_mut().zip(offsets).for_each(|(cell, offset)| *cell = effect + offset);
                 }
-            },
-        );
-        add_matrix_product(1.0, rows, design, linear);
-        for_each_run(
-            layers,
-            lines.start,
-            linear,
-            #[inline(always)]
-            |mut run| {
-                total += inline::sum(run.terms(dispersion));
-                run.sum_into(scores, |cell| cell.score(dispersion));
-                if size.is_finite() {
-                    by_dispersion[0] += size
-                        * inline::sum(run.map(
-                            #[inline(always)]
-                            |cell| by_log_dispersion(cell, dispersion, size),
-                        ));
-                }
-            },
-        );
-        vectorized(
-            #[inline(always)]
-            || {
+            } else {
+                linear.fill(offsets[0]);
+            }
+            add_matrix_product(1.0, rows, design, linear);
+            for_each_run(
+                layers,
+                lines.start,
+                linear,
+                &mut self.scratch,
+                #[inline(always)]
+                |mut run| {
+                    total += inline::sum(run.terms(dispersion));
+                    if size.is_finite() {
+                        run.sum_into(scores, |cell| cell.score(dispersion));
+                        by_dispersion[0] += size
+                            * inline::sum(run.map(
+                                #[inline(always)]
+                                |cell| by_log_dispersion(cell, dispersion, size),
+                            ));
+                    } else {
+                        run.sum_into(scores, Cell::residual);
+                    }
+                },
+            );
+            if *with_effects {
                 for (line, by_effect) in scores.chunks_exact(width).zip(&mut by_row_effects[lines.clone()]) {
                     *by_effect = inline::sum(line);
                     inline::axpy(1.0, line, by_offsets);
                 }
-            },
-        );
-        let scores = Factor::new(scores, lines.len(), width);
-        add_matrix_product(1.0, scores, design.transpose(), &mut by_rows[own]);
-        add_matrix_product(1.0, rows.transpose(), scores, by_design);
+            } else {
+                by_offsets[0] += inline::sum(scores);
+            }
+            let scores = Factor::new(scores, lines.len(), width);
+            add_matrix_product(1.0, scores, design.transpose(), &mut by_rows[own]);
+            add_matrix_product(1.0, rows.transpose(), scores, by_design);
+        }
+        total
     }
-    total
 }

@@ -47,8 +47,9 @@ impl Layer {
     }
 
     fn in_full<'a>(&self, values: &'a Array2<f64>) -> ArrayView2<'a, f64> {
-        let stride = if values.nrows() == self.sums.nrows() { values.ncols() } else { 0 };
-        ArrayView2::from_shape(self.sums.dim().strides((stride, 1)), values.flat()).expect("one run or all")
+        let stride = if values.nrows() == self.sums.nrows() && !values.is_empty() { values.ncols() } else { 0 };
+        ArrayView2::from_shape(self.sums.dim().strides((stride, usize::from(!values.is_empty()))), values.flat())
+            .expect("one run or all")
     }
 
     /// Each cell's number of observations.

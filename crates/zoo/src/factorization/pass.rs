@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView2, s};
 use stickbreak_autodiff::kernels::inline;
 
-use super::cells::for_each_run;
+use super::cells::{Scratch, for_each_run};
 use super::layer::Layer;
 use crate::gibbs::Plane;
 use crate::linalg::{Real, Rows, product, product_into};
@@ -89,13 +89,21 @@ struct Typed<'a, T> {
     by_cell: Option<Array2<T>>,
     linear: Vec<T>,
     outputs: [Vec<T>; 2],
+    scratch: Scratch<T>,
 }
 
 impl<'a, T: Real> Typed<'a, T> {
     fn new(layers: &'a [Layer<T>], design: &Array2<f64>, offset: &[f64]) -> Self {
         let values = design.flat().iter().chain(offset).map(|&value| T::of(value)).collect();
         let design = Array2::from_shape_vec((design.nrows() + 1, offset.len()), values).expect("one offset per cell");
-        Self { layers, design, by_cell: None, linear: Vec::new(), outputs: [Vec::new(), Vec::new()] }
+        Self {
+            layers,
+            design,
+            by_cell: None,
+            linear: Vec::new(),
+            outputs: Default::default(),
+            scratch: Scratch::default(),
+        }
     }
 
     fn width(&self) -> usize {
@@ -131,6 +139,7 @@ impl<T: Real> Pass for Typed<'_, T> {
             self.layers,
             first,
             &self.linear,
+            &mut self.scratch,
             #[inline(always)]
             |mut run| {
                 run.sum_into(scores, |cell| cell.score(narrow));
@@ -162,6 +171,7 @@ impl<T: Real> Pass for Typed<'_, T> {
                 self.layers,
                 lines.start,
                 &self.linear,
+                &mut self.scratch,
                 #[inline(always)]
                 |mut run| {
                     for (total, &dispersion) in totals.iter_mut().zip(dispersions) {
@@ -183,6 +193,7 @@ impl<T: Real> Pass for Typed<'_, T> {
                 self.layers,
                 lines.start,
                 &self.linear,
+                &mut self.scratch,
                 #[inline(always)]
                 |mut run| {
                     survey.log_likelihood += inline::sum(run.terms(dispersion));
@@ -209,6 +220,7 @@ impl<T: Real> Pass for Typed<'_, T> {
                 self.layers,
                 lines.start,
                 &self.linear,
+                &mut self.scratch,
                 #[inline(always)]
                 |run| {
                     run.sum_into(scores, |cell| cell.score(narrow));

@@ -28,6 +28,9 @@ impl Fit {
             },
             format!("Probabilities: {}.", chances.join(", ")),
         ];
+        if dimension.estimate == self.run.truncation {
+            sentences[0].push_str(" That is the most that this fit allows.");
+        }
         if dimension.estimate > 0 {
             let shares = dimension.for_share.iter().zip(SHARES);
             let shares: Vec<String> =

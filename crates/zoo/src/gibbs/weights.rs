@@ -4,7 +4,7 @@ use rand::RngExt;
 use stickbreak_samplers::ChainRng;
 
 use super::prior::log_length;
-use super::{Factors, Side, WeightPrior, Weighting};
+use super::{Factors, Side, Sides, WeightPrior, Weighting};
 use crate::linalg::Rows;
 use crate::numeric::{chi_squared, gamma, log_add, metropolis, normal, slice};
 
@@ -57,26 +57,35 @@ fn trade_lengths(factors: &mut Factors, component: usize, rng: &mut ChainRng) {
     factors.scale(Side::Columns, component, 1.0 / factor);
 }
 
-/// Moves weight between two pieces of a stick of fixed length, and lets their shorter vectors make up the difference.
+/// Moves weight between two pieces of a stick of fixed length, and lets their vectors make up the difference.
 fn trade_weight(factors: &mut Factors, prior: &WeightPrior, density: &mut f64, component: usize, rng: &mut ChainRng) {
-    let partner = rng.random_range(factors.free.clone());
+    // A large piece can only trade with another, and those tend to be its neighbours.
+    let reach = if rng.random() { 3.min(factors.free.len()) } else { factors.free.len() };
+    let partner =
+        factors.free.start + (component - factors.free.start + rng.random_range(1..=reach)) % factors.free.len();
     if partner == component {
         return;
     }
-    let (side, pair) = (factors.long_side().other(), [component, partner]);
+    let pair = [component, partner];
     let old = pair.map(|piece| factors.log_weights[piece]);
-    let step = 2.0 * normal(rng) / (factors.lines[side] as f64).sqrt();
+    // Each side takes a share of a change in proportion to how loosely the prior holds its length.
+    let variances = Sides(factors.lines.0.map(|lines| 0.5 / lines as f64));
+    let variance = variances[Side::Rows] + variances[Side::Columns];
+    let step = 2.5 * variance.sqrt() * normal(rng);
     let excess = log_add(old[0] + step, old[1]) - log_add(old[0], old[1]);
     let changes = [step - excess, -excess];
-    let mut gain = 0.0;
-    for (piece, change) in pair.into_iter().zip(changes) {
-        factors.log_weights[piece] += change;
-        gain += factors.scaling_gain(side, factors.squared_norm(side, piece), -change);
-    }
+    let scalings = |side: Side| [0, 1].map(|index| (side, pair[index], -changes[index] * variances[side] / variance));
+    let scalings = Side::BOTH.map(scalings);
+    let gains = scalings
+        .as_flattened()
+        .iter()
+        .map(|&(side, piece, log)| factors.scaling_gain(side, factors.squared_norm(side, piece), log));
+    let gain: f64 = gains.sum();
+    pair.into_iter().zip(changes).for_each(|(piece, change)| factors.log_weights[piece] += change);
     let proposed = prior.log_density(factors);
     if metropolis(proposed - *density + gain, rng) {
         *density = proposed;
-        pair.into_iter().zip(changes).for_each(|(piece, change)| factors.scale(side, piece, (-change).exp()));
+        scalings.as_flattened().iter().for_each(|&(side, piece, log)| factors.scale(side, piece, log.exp()));
     } else {
         pair.into_iter().zip(old).for_each(|(piece, old)| factors.log_weights[piece] = old);
     }

@@ -6,7 +6,7 @@ use ndarray::NdFloat;
 use stickbreak_autodiff::kernels::inline;
 
 /// The functions are branch-free, for loops inside [`vectorized`](stickbreak_autodiff::kernels::vectorized).
-pub(crate) trait Real: NdFloat + Multiply {
+pub(crate) trait Real: NdFloat + Default + Multiply {
     /// A logarithm whose exponential still leaves room for some arithmetic.
     const LARGEST_LOG: Self;
 

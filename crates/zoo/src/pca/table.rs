@@ -201,11 +201,10 @@ impl Table {
     ) -> Result<(Self, Vec<f64>), Error> {
         too_little("rows", FEWEST_ROWS, data.rows)?;
         too_little("columns", 2, data.columns())?;
-        too_little(
-            "columns that vary",
-            1,
-            data.lowest.iter().zip(&data.highest).filter(|(low, high)| low < high).count(),
-        )?;
+        let varying = data.lowest.iter().zip(&data.highest).filter(|(low, high)| low < high).count();
+        if varying == 0 {
+            too_little("columns that vary", 2, varying)?;
+        }
         let given = Cells { complete: data.complete(), partial: data.partial.clone() };
         let moments = given.moments();
         let mut map = screen(data, &moments, preparation, notes);

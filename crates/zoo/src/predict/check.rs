@@ -17,8 +17,7 @@ const MATERIAL_RATIO: f64 = 1.25;
 const STATISTICS: [(&str, &str); 5] = [
     (
         "residual variance",
-        "The data vary more than the noise model allows. The excess is counted as dimensions, so the count is too high; \
-         the adaptive model learns this variance.",
+        "The data vary more than the noise model allows. The excess is counted as dimensions, so the count may be high.",
     ),
     (
         "residual kurtosis",

@@ -5,6 +5,8 @@ mod family;
 mod gaps;
 mod scores;
 
+use std::sync::OnceLock;
+
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -62,6 +64,8 @@ pub(crate) struct Predictor {
     pub(crate) family: Family,
     pub(crate) models: Vec<RowModel>,
     pub(crate) seed: u64,
+    #[serde(skip)]
+    pub(crate) scorer: OnceLock<scores::Scorer>,
 }
 
 impl Predictor {

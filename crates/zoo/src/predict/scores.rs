@@ -1,11 +1,11 @@
 //! The scores of rows.
 
-use ndarray::{Array1, Array2, ArrayView1, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, Axis, concatenate, s};
 use rayon::prelude::*;
 
 use super::{DRAWS_FOR_MEANS, Family, NewRows, Predictor, ROWS_AT_ONCE, RowModel};
 use crate::fit::Moments;
-use crate::linalg::{column_squares, product};
+use crate::linalg::{Rows, column_squares, product};
 use crate::pca::RowPosterior;
 use crate::{Error, Estimate};
 
@@ -45,9 +45,37 @@ impl Affine {
             variance: self.variance + &other.variance * factor,
         }
     }
+}
 
-    fn apply(&self, rows: &Array2<f64>) -> Array2<f64> {
-        product(rows.view(), self.slope.view()) + &self.intercept
+/// The posterior of a complete real row's scores, for all draws at once.
+#[derive(Debug, Clone)]
+pub(crate) struct Scorer {
+    /// Side by side: the mean map, and then how some of the draws' maps differ from it.
+    slopes: Array2<f64>,
+    intercepts: Array1<f64>,
+    variance: Array1<f64>,
+}
+
+impl Scorer {
+    fn new(models: &[RowModel]) -> Self {
+        let maps: Vec<Affine> = models.par_iter().map(Affine::new).collect();
+        let zero = maps[0].clone().add(-1.0, &maps[0]);
+        let mean = maps.iter().fold(zero, |sum, map| sum.add(1.0 / maps.len() as f64, map));
+        let some = maps.iter().step_by(maps.len().div_ceil(DRAWS_FOR_SPREAD));
+        let all: Vec<Affine> = [mean.clone()].into_iter().chain(some.map(|map| map.clone().add(-1.0, &mean))).collect();
+        let slopes = concatenate(Axis(1), &all.iter().map(|map| map.slope.view()).collect::<Vec<_>>());
+        let intercepts = all.iter().flat_map(|map| &map.intercept).copied().collect();
+        Self { slopes: slopes.expect("maps have one shape"), intercepts, variance: mean.variance }
+    }
+
+    fn apply(&self, rows: &Array2<f64>) -> Estimate {
+        let (all, count) = (product(rows.view(), self.slopes.view()) + &self.intercepts, self.variance.len());
+        let share = count as f64 / (all.ncols() - count) as f64;
+        let sd = Array2::from_shape_fn((rows.nrows(), count), |(row, dimension)| {
+            let shifts = all.line(row)[count + dimension..].iter().step_by(count);
+            (self.variance[dimension] + share * shifts.map(|shift| shift * shift).sum::<f64>()).sqrt()
+        });
+        Estimate { mean: all.slice(s![.., ..count]).to_owned(), sd }
     }
 }
 
@@ -89,21 +117,11 @@ impl Predictor {
         if chosen.is_empty() {
             return Vec::new();
         }
-        let maps: Vec<Affine> = self.models.par_iter().map(Affine::new).collect();
-        let zero = maps[0].clone().add(-1.0, &maps[0]);
-        let mean = maps.iter().fold(zero, |sum, map| sum.add(1.0 / maps.len() as f64, map));
-        let some = maps.iter().step_by(maps.len().div_ceil(DRAWS_FOR_SPREAD));
-        let deviations: Vec<Affine> = some.map(|map| map.clone().add(-1.0, &mean)).collect();
-        self.in_blocks(rows, chosen, ROWS_AT_ONCE, |_, block, _| {
-            let scores = mean.apply(&block.values);
-            let mut variance = Array2::zeros(scores.dim()) + &mean.variance;
-            for deviation in &deviations {
-                let share = 1.0 / deviations.len() as f64;
-                variance.zip_mut_with(&deviation.apply(&block.values), |sum: &mut f64, shift| {
-                    *sum += share * shift * shift
-                });
-            }
-            Estimate { mean: scores, sd: variance.mapv_into(f64::sqrt) }
-        })
+        // Built before it is stored: waiting inside the lock for other threads could deadlock the pool.
+        let scorer = self.scorer.get().unwrap_or_else(|| {
+            let scorer = Scorer::new(&self.models);
+            self.scorer.get_or_init(|| scorer)
+        });
+        self.in_blocks(rows, chosen, ROWS_AT_ONCE, |_, block, _| scorer.apply(&block.values))
     }
 }
