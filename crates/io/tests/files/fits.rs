@@ -52,9 +52,10 @@ fn saved_version_1_fits_open_and_predict() {
 fn a_fit_reloads_as_it_was() {
     let scratch = Scratch::new();
     let fitted = fit(&BayesianPca::new().chains(2).draws(20), &version_1("counts.csv"));
+    // Unlike equality, the debugging text finds NaN the same as NaN. Saving scores the rows, which fills a cache.
+    let before = format!("{:?}", fitted.saved());
     fitted.save(&scratch.path("fit"), false).unwrap();
-    // Unlike equality, the debugging text finds NaN the same as NaN.
-    assert_eq!(format!("{:?}", SavedFit::load(scratch.path("fit")).unwrap()), format!("{:?}", fitted.saved()));
+    assert_eq!(format!("{:?}", SavedFit::load(scratch.path("fit")).unwrap()), before);
 }
 
 #[test]

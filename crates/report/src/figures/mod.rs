@@ -56,7 +56,12 @@ fn present<const COUNT: usize>(figures: [Option<Figure>; COUNT]) -> Vec<Figure> 
 fn overview(fit: &Fit, figures: [Option<&Figure>; 3]) -> Figure {
     let panels: Vec<Canvas> = figures.into_iter().flatten().flat_map(Figure::first_row).cloned().collect();
     let answer = fit.answer();
-    Figure::new("overview", answer[0].trim_end_matches('.'), answer[1..].join(" "), panels)
+    Figure::new("overview", headline(&answer), answer[1..].join(" "), panels)
+}
+
+/// The first sentence of an answer, without its full stop.
+pub(crate) fn headline(answer: &[String]) -> &str {
+    answer[0].split('.').next().unwrap_or_default()
 }
 
 /// The summaries of `name[1]`, `name[2]` and so on.

@@ -4,7 +4,7 @@ use stickbreak_zoo::Fit;
 
 use super::record::shape;
 use super::remarks;
-use crate::figures::milestones;
+use crate::figures::{headline, milestones};
 use crate::number::{counted, percent};
 use crate::text::{Escaped, put};
 
@@ -51,7 +51,7 @@ fn headline_numbers(html: &mut String, fit: &Fit) {
 
 pub(super) fn write(html: &mut String, fit: &Fit, source: &str) {
     let answer = fit.answer();
-    let (headline, meaning) = (answer[0].trim_end_matches('.'), &answer[answer.len() - 1]);
+    let (headline, meaning) = (headline(&answer), &answer[answer.len() - 1]);
     put!(*html, r#"<header><p class="source"><b>{}</b> <span>{}</span></p>"#, Escaped(source), shape(fit));
     put!(*html, "\n<h1>{}</h1>\n<p class=\"meaning\">{}</p>\n", Escaped(headline), Escaped(meaning));
     headline_numbers(html, fit);
