@@ -83,7 +83,7 @@ fn sparse_ratings_are_predicted_better_than_by_row_and_column_means() {
     let biases = (normals((300, 1), rng) + normals((1, 200), rng)) * 0.4;
     let ratings = (tastes + biases + normals((300, 200), rng) * 0.5 + 3.0).round().clamp(1.0, 5.0);
     let table = with_gaps(ratings.view(), 0.88, rng);
-    let filled = BayesianPca::new().fit(table.view()).unwrap().impute(&table).unwrap();
+    let filled = BayesianPca::new().warmup(150).draws(150).fit(table.view()).unwrap().impute(&table).unwrap();
     let gaps = gaps(&table, &[&filled]);
     let error = |guesses: &Array2<f64>| root_mean_square(gaps.iter().map(|&gap| guesses[gap] - ratings[gap]));
     assert_between(error(&filled) / error(&additive_fit(&table)), 0.0, 0.85);

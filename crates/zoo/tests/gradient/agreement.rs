@@ -28,30 +28,46 @@ fn share_below(fit: &Fit, name: &str, level: f64) -> (f64, f64) {
     (below.mean().unwrap(), mcse_mean(below.view()))
 }
 
+/// The mass below one level by NUTS and by Gibbs, and the Monte Carlo error of their difference.
+struct Comparison {
+    event: String,
+    shares: [f64; 2],
+    error: f64,
+}
+
 /// Compares the mass below two quantiles, which sees both centre and spread however heavy the tails are.
-fn assert_agreement(case: &Case) {
+fn compare(case: &Case, thinning: usize) -> Vec<Comparison> {
     let [nuts, gibbs] = [(Method::Nuts, 1000), (Method::Gibbs, 3000)].map(|(method, draws)| {
-        case.clone().with(|settings| (settings.method, settings.draws) = (method, Some(draws))).fit().unwrap()
+        case.clone().with(|set| (set.method, set.draws, set.thinning) = (method, Some(draws), thinning)).fit().unwrap()
     });
     // Loadings follow each fit's own signs, and the dimension is a function of the strengths.
     let names = gibbs.draws().names().iter().filter(|name| !name.starts_with("loading") && *name != "dimension");
-    let mut compared = 0;
+    let mut comparisons = Vec::new();
     for name in names {
         let mut sorted: Vec<f64> = gibbs.draws().get(name).unwrap().iter().copied().collect();
         sorted.sort_by(f64::total_cmp);
         let levels = [1, 4].map(|fifths| sorted[sorted.len() * fifths / 5]);
         for level in levels.into_iter().filter(|_| levels[0] < levels[1]) {
             let [(ours, our_error), (theirs, their_error)] = [&nuts, &gibbs].map(|fit| share_below(fit, name, level));
-            let error = our_error.hypot(their_error);
-            assert!(error < 0.04, "{name} mixes too slowly to compare: errors {our_error:.3} and {their_error:.3}");
-            assert!(
-                (ours - theirs).abs() < MOST_ERRORS * error,
-                "P({name} < {level}) is {ours:.3} by NUTS and {theirs:.3} by Gibbs, with error {error:.3}"
-            );
-            compared += 1;
+            let event = format!("{name} < {level}");
+            comparisons.push(Comparison { event, shares: [ours, theirs], error: our_error.hypot(their_error) });
         }
     }
-    assert!(compared >= 10);
+    comparisons
+}
+
+/// Chains are lengthened until every error is small enough to show a fault. Their agreement plays no part in that.
+fn assert_agreement(case: &Case) {
+    let mut runs = [1, 6, 36].into_iter().map(|thinning| compare(case, thinning));
+    let precise = runs.find(|comparisons| comparisons.iter().all(|comparison| comparison.error < 0.04));
+    let comparisons = precise.expect("the chains mix too slowly to compare");
+    assert!(comparisons.len() >= 10);
+    for Comparison { event, shares: [nuts, gibbs], error } in comparisons {
+        assert!(
+            (nuts - gibbs).abs() < MOST_ERRORS * error,
+            "P({event}) is {nuts:.3} by NUTS and {gibbs:.3} by Gibbs, with error {error:.3}"
+        );
+    }
 }
 
 macro_rules! for_cases {

@@ -105,9 +105,8 @@ pub(crate) fn basic_pca_tall() -> Case {
     reals(BayesianPca::basic().dimensions(3).priors(PRIORS), &table((14, 5), 2, 0.0))
 }
 
-/// Its noise can shrink to nothing, where the Gibbs kernel crawls, so the chains are thinned.
 pub(crate) fn basic_pca_of_full_rank() -> Case {
-    reals(BayesianPca::basic().dimensions(2).thinning(30).priors(PRIORS), &table((12, 2), 1, 0.0))
+    reals(BayesianPca::basic().dimensions(2).priors(PRIORS), &table((12, 2), 1, 0.0))
 }
 
 pub(crate) fn basic_pca_wide_with_gaps() -> Case {
