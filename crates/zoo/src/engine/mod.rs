@@ -70,8 +70,11 @@ pub(crate) trait Model: Sync {
         false
     }
 
-    /// Revises the description, given the last draw of a short run that found this many dimensions with room to spare.
-    fn learn_from_pilot(&mut self, _pilot: &Snapshot, _dimensions: usize, _rng: &mut ChainRng) {}
+    /// Revises the model, given the last draw of a short run that found this many dimensions. Says whether that run
+    /// is now out of date.
+    fn learn_from_pilot(&mut self, _pilot: &Snapshot, _dimensions: usize, _rng: &mut ChainRng) -> Result<bool, Error> {
+        Ok(false)
+    }
 
     /// The method that `auto` stands for.
     fn fastest_method(&self) -> Method {

@@ -173,6 +173,12 @@ impl RealData {
         sample
     }
 
+    /// All the rows, if none has a gap and none has been folded away.
+    pub(super) fn whole_rows(&self) -> Option<ArrayView2<'_, f64>> {
+        let rows = ArrayView2::from_shape((self.held.len() / self.columns(), self.columns()), &self.held).ok();
+        rows.filter(|_| self.folded.is_none() && self.partial.len() == 0)
+    }
+
     pub(super) fn complete(&self) -> Complete {
         let shape = (self.held.len() / self.columns(), self.columns());
         let held = Complete::new(Array2::from_shape_vec(shape, self.held.clone()).expect("whole rows"));

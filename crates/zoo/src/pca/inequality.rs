@@ -1,12 +1,13 @@
-//! How much the rows differ in their noise, which the model takes to be alike.
+//! Rows that differ in their noise, which the model takes to be alike: how much they do, and how to even them out.
 
-use ndarray::ArrayView2;
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 use stickbreak_samplers::ChainRng;
 
 use super::columns::Columns;
 use super::rows::RowPosterior;
 use super::sparse::SparseRows;
-use crate::linalg::Rows;
+use crate::gibbs::reduce;
+use crate::linalg::{Rows, column_squares, principal_axes, scale_columns, scale_rows, squared_norm};
 use crate::predict::RowModel;
 
 /// Rows are taken to be alike unless the estimate is this many standard errors, and large enough to matter.
@@ -45,4 +46,37 @@ pub(super) fn of_rows(
     // Along the dimensions, a drawn score replaces the row's own noise by the model's.
     let absorbed = (dimensions as f64 * sparse.len() as f64 / cells).min(MOST_ABSORBED);
     if covariance > MATERIAL.max(SURPRISING_ERRORS * error) { covariance / (1.0 - absorbed).powi(2) } else { 0.0 }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    let middle = values.len() / 2;
+    *values.select_nth_unstable_by(middle, f64::total_cmp).1
+}
+
+/// For complete rows whose columns have these noise variances, the factors that give all rows the same noise. Their
+/// mean square is 1.
+///
+/// A row's leverage h under a ridge of the median eigenvalue hardly notices a signal of low rank, and h / (1 − h) is
+/// in proportion to its noise variance: the Dyson equalizer of Landa and Kluger.
+pub(super) fn row_factors(rows: Array2<f64>, variances: &[f64]) -> Vec<f64> {
+    /// Each round centres the columns better than the last.
+    const ROUNDS: usize = 3;
+    /// A row that was filled with the column means has no noise at all, and must not outweigh the rest.
+    const LEAST_SHARE_OF_MEDIAN: f64 = 0.125;
+    let rows = scale_columns(rows, &variances.iter().map(|variance| variance.sqrt().recip()).collect::<Vec<_>>());
+    let mut precisions = Array1::ones(rows.nrows());
+    for _ in 0..ROUNDS {
+        let centred = &rows - &(precisions.dot(&rows) / precisions.sum()).insert_axis(Axis(0));
+        let axes = principal_axes(reduce(scale_rows(centred, precisions.sqrt()).view()).view());
+        let eigenvalues: Vec<f64> = (0..axes.nrows()).map(|axis| squared_norm(axes.line(axis))).collect();
+        let ridge = median(eigenvalues.clone());
+        let leverages =
+            column_squares(&scale_rows(axes, eigenvalues.iter().map(|value| (value + ridge).sqrt().recip())));
+        let noises: Vec<f64> =
+            leverages.iter().zip(&precisions).map(|(own, precision)| own / (1.0 - own).max(1e-9) / precision).collect();
+        let floor = LEAST_SHARE_OF_MEDIAN * median(noises.clone());
+        precisions = noises.into_iter().map(|noise| noise.max(floor).recip()).collect();
+        precisions *= rows.nrows() as f64 / precisions.sum();
+    }
+    precisions.sqrt().to_vec()
 }

@@ -108,16 +108,17 @@ struct Pca<'a> {
     table: Arc<Table>,
     settings: &'a Settings,
     description: Description,
-    preparation: Preparation,
+    /// The data, while a pilot may yet find that their rows differ in noise.
+    unexamined: Option<&'a RealData>,
 }
 
 impl<'a> Pca<'a> {
-    fn new(data: &RealData, settings: &'a Settings, options: &PcaOptions) -> Result<Self, Error> {
+    fn new(data: &'a RealData, settings: &'a Settings, options: &PcaOptions) -> Result<Self, Error> {
         settings.validate()?;
         let (adaptive, mut notes) = (settings.variant == Variant::Adaptive, Vec::new());
         let preparation =
             if adaptive && options.standardise { Preparation::Standardised } else { Preparation::AsGiven };
-        let (table, observed_mean) = Table::new(data, preparation, &mut notes)?;
+        let (table, observed_mean) = Table::new(data, preparation, None, &mut notes)?;
         let most = table.rows().min(table.rank());
         let truncation = match (options.dimensions, settings.max_dimensions) {
             (Some(_), Some(_)) => return Err(Error::Setting("give --dimensions or --max-dimensions, not both".into())),
@@ -144,7 +145,12 @@ impl<'a> Pca<'a> {
             observed_mean,
             notes,
         };
-        Ok(Self { table: Arc::new(table), settings, description, preparation })
+        Ok(Self {
+            table: Arc::new(table),
+            settings,
+            description,
+            unexamined: (preparation == Preparation::Standardised).then_some(data),
+        })
     }
 
     fn has_eigenbasis_form(&self) -> bool {
@@ -193,21 +199,32 @@ impl Model for Pca<'_> {
     }
 
     fn wants_pilot(&self) -> bool {
-        self.preparation == Preparation::Standardised
+        self.unexamined.is_some()
     }
 
-    fn learn_from_pilot(&mut self, pilot: &Snapshot, dimensions: usize, rng: &mut ChainRng) {
-        let Self { table, description, .. } = self;
+    fn learn_from_pilot(&mut self, pilot: &Snapshot, dimensions: usize, rng: &mut ChainRng) -> Result<bool, Error> {
+        let Self { table, description, unexamined, .. } = self;
+        let Some(data) = unexamined.take() else { return Ok(false) };
         let inequality = inequality::of_rows(&table.map, description.sample.view(), &pilot.model, dimensions, rng);
-        if inequality > 0.0 {
-            let raised = detection_threshold(table.rows(), table.rank(), inequality);
-            description.notes.push(format!(
-                "Some rows are noisier than others, which can pass for weak dimensions, so the detection line was \
-                 raised by {:.0}%.",
-                100.0 * (raised / description.threshold - 1.0)
-            ));
-            description.threshold = raised;
+        if inequality == 0.0 {
+            return Ok(false);
         }
+        // A row's noise can be told from its signal only if most of its cells are left over.
+        let rows = (3 * dimensions <= table.rank()).then(|| data.whole_rows()).flatten();
+        let factors = rows.map(|rows| inequality::row_factors(table.map.standardise(rows), &pilot.model.noise));
+        let factors = factors.filter(|factors| factors.iter().all(|factor| factor.is_finite()));
+        let (is_evened, raised) = (factors.is_some(), detection_threshold(table.rows(), table.rank(), inequality));
+        let remedy = if is_evened {
+            *table = Arc::new(Table::new(data, Preparation::Standardised, factors, &mut Vec::new())?.0);
+            "they were given less weight".into()
+        } else {
+            let rise = raised / std::mem::replace(&mut description.threshold, raised) - 1.0;
+            format!("the detection line was raised by {:.0}%", 100.0 * rise)
+        };
+        description
+            .notes
+            .push(format!("Some rows are noisier than others, which can pass for dimensions, so {remedy}."));
+        Ok(is_evened)
     }
 
     fn fastest_method(&self) -> Method {

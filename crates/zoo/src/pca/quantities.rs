@@ -51,8 +51,12 @@ pub(super) fn record(gaussian: &Gaussian, factors: &Factors, threshold: f64) -> 
         record.scalar("noise_sd", Role::Gate, noise.variances[0].sqrt());
         return record;
     };
-    let sd = |source: Option<usize>| source.map_or(0.0, |source| noise.variances[source].sqrt());
-    record.scalar("mean_log_noise", Role::Gate, 0.5 * sum_of_logs(noise.variances.clone()) / table.columns() as f64);
+    let sd = |source: Option<usize>| source.map_or(0.0, |source| (table.noise_ratio * noise.variances[source]).sqrt());
+    record.scalar(
+        "mean_log_noise",
+        Role::Gate,
+        0.5 * (sum_of_logs(noise.variances.clone()) / table.columns() as f64 + table.noise_ratio.ln()),
+    );
     record.scalar("noise_pooling", Role::Reported, pooling.log_shape.exp());
     record.scalar("noise_exponent", Role::Reported, pooling.exponent);
     record.vector(
@@ -68,7 +72,7 @@ pub(super) fn snapshot(gaussian: &Gaussian, factors: &Factors) -> Snapshot {
     let model = RowModel {
         design: factors.design(Side::Rows),
         offset: factors.offset(Side::Rows),
-        noise: gaussian.noise.variances.clone(),
+        noise: gaussian.noise.variances.iter().map(|variance| variance * gaussian.table.noise_ratio).collect(),
         scoring: Array2::zeros((0, 0)),
         centre: vec![0.0; factors.free.len()],
     };

@@ -8,7 +8,9 @@ use super::complete::{Complete, is_tall};
 use super::sparse::{Shorter, SparseRows, is_dense};
 use super::{RealData, dependence, repeats};
 use crate::Error;
-use crate::linalg::{Rows, column_squares, inverse_root, orthonormal, product, row_major, scale_columns, squared_norm};
+use crate::linalg::{
+    Rows, column_squares, inverse_root, orthonormal, product, row_major, scale_columns, scale_rows, squared_norm,
+};
 use crate::numeric::normal;
 
 /// Noise of this sd, in units of the data's, keeps the arithmetic sound when the data have none of their own.
@@ -38,6 +40,8 @@ pub(crate) struct Table {
     pub(super) counts: Vec<f64>,
     /// The sum of squares of all the values, over their number.
     pub(super) mean_square: f64,
+    /// The noise variance of an average row of the data, over that of the stored rows, which may have been evened out.
+    pub(super) noise_ratio: f64,
 }
 
 /// Rows, some complete and some not.
@@ -193,10 +197,12 @@ fn too_little(what: &str, needed: usize, found: usize) -> Result<(), Error> {
 }
 
 impl Table {
-    /// Also returns the mean of each of the data's columns.
+    /// Also returns the mean of each of the data's columns. Any `row_factors` multiply the rows, which must be complete
+    /// and not reduced.
     pub(super) fn new(
         data: &RealData,
         preparation: Preparation,
+        row_factors: Option<Vec<f64>>,
         notes: &mut Vec<String>,
     ) -> Result<(Self, Vec<f64>), Error> {
         too_little("rows", FEWEST_ROWS, data.rows)?;
@@ -218,6 +224,12 @@ impl Table {
         }
         too_little("rows with values", FEWEST_ROWS, cells.complete.count + cells.partial.len())?;
 
+        let mut noise_ratio = 1.0;
+        if let Some(ones) = row_factors {
+            noise_ratio = ones.iter().map(|factor| factor.powi(-2)).sum::<f64>() / ones.len() as f64;
+            cells.complete =
+                Complete { values: scale_rows(cells.complete.values, ones.iter().copied()), ones, ..cells.complete };
+        }
         let counts: Vec<f64> = cells.moments().into_iter().map(|(count, ..)| count as f64).collect();
         let squares = squared_norm(cells.complete.values.flat()) + squared_norm(&cells.partial.values);
         let mean_square = squares / counts.iter().sum::<f64>();
@@ -229,7 +241,7 @@ impl Table {
         let held = complete.values.len() + partial.len_of_cells();
         let dense_partial =
             is_dense(held, complete.values.len() + partial.len() * partial.width).then(|| partial.to_dense(f64::NAN));
-        let table = Self { map, complete, partial, dense_partial, by_row, by_column, counts, mean_square };
+        let table = Self { map, complete, partial, dense_partial, by_row, by_column, counts, mean_square, noise_ratio };
         Ok((table, moments.into_iter().map(|(_, mean, _)| mean).collect()))
     }
 

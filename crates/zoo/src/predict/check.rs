@@ -26,8 +26,8 @@ const STATISTICS: [(&str, &str); 5] = [
     ),
     (
         "spread of noise across rows",
-        "Some rows are noisier than others, which the model does not allow. Noisy rows can pass for weak dimensions, so \
-         the count may be high.",
+        "Some rows are noisier than others, which predictions do not allow for. Noisy rows can pass for weak dimensions, \
+         so the count may be high.",
     ),
     (
         "spread of noise across columns",
