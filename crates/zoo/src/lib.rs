@@ -11,6 +11,7 @@ mod gibbs;
 mod linalg;
 mod numeric;
 mod pca;
+mod pieces;
 mod predict;
 
 pub use calibration::Design;

@@ -54,7 +54,7 @@ pub(crate) struct Description {
 }
 
 /// A model joined to its data. Implementing this is all that it takes to join the zoo.
-pub(crate) trait Model: Sync {
+pub(crate) trait Model: Send + Sync {
     type Likelihood: Likelihood + 'static;
 
     fn description(&self) -> &Description;
@@ -126,7 +126,12 @@ fn sample(model: &impl Model, settings: &Settings, components: usize) -> Result<
     }
 }
 
-pub(crate) fn fit(mut model: impl Model, settings: &Settings) -> Result<Fit, Error> {
+/// It runs on the pool, where handing a piece of work to another thread costs next to nothing.
+pub(crate) fn fit(model: impl Model, settings: &Settings) -> Result<Fit, Error> {
+    rayon::scope(|_| fit_here(model, settings))
+}
+
+fn fit_here(mut model: impl Model, settings: &Settings) -> Result<Fit, Error> {
     let started = Instant::now();
     keep_freed_memory();
     let mut components = truncation::first(&mut model, settings)?;

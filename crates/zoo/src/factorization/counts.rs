@@ -1,5 +1,6 @@
 //! The count likelihood's part of a Gibbs sweep.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{ArrayView2, s};
@@ -19,6 +20,7 @@ use crate::engine::{Record, Snapshot};
 use crate::gibbs::{Factors, Likelihood, Side, Sides, Surface, WeightPrior};
 use crate::linalg::{Rows, row_major, squared_norm};
 use crate::numeric::normal;
+use crate::pieces::{in_pieces, in_random_pieces};
 
 /// What every chain shares.
 pub(super) struct Problem {
@@ -57,21 +59,26 @@ pub(super) fn offset(factors: &Factors, intercept: f64, side: Side) -> Vec<f64> 
     factors.offset(side).into_iter().map(|effect| effect + intercept).collect()
 }
 
-/// Calls `visit` with a pass along a side, and the unknowns of all its lines.
-fn with_pass<R>(
+/// Calls `visit` for each piece of a side's lines, with a pass and the unknowns of all of them.
+fn in_passes<R: Send>(
     problem: &Problem,
     factors: &Factors,
     intercept: f64,
     side: Side,
-    visit: impl FnOnce(&mut dyn Pass, ArrayView2<'_, f64>) -> R,
-) -> R {
-    let mut pass = problem.cells[side].pass(&factors.design(side), &offset(factors, intercept, side));
-    visit(&mut *pass, factors.part(side, factors.latent(side)))
+    visit: impl Fn(&mut dyn Pass, ArrayView2<'_, f64>, Range<usize>) -> R + Sync,
+) -> Vec<R> {
+    let (design, offset) = (factors.design(side), offset(factors, intercept, side));
+    in_pieces(factors.lines[side], problem.layers[0].sums.len(), |lines| {
+        visit(&mut *problem.cells[side].pass(&design, &offset), factors.part(side, factors.latent(side)), lines)
+    })
 }
 
 /// The cells' terms at each of some dispersions.
 fn totals(problem: &Problem, factors: &Factors, intercept: f64, dispersions: &[f64]) -> Vec<f64> {
-    with_pass(problem, factors, intercept, factors.long_side(), |pass, unknowns| pass.totals(unknowns, dispersions))
+    let pieces = in_passes(problem, factors, intercept, factors.long_side(), |pass, unknowns, lines| {
+        pass.totals(unknowns, lines, dispersions)
+    });
+    (0..dispersions.len()).map(|index| pieces.iter().map(|totals| totals[index]).sum()).collect()
 }
 
 impl Counts {
@@ -92,9 +99,10 @@ impl Counts {
 
     /// The survey of the rows.
     pub(super) fn survey(&self, factors: &Factors, keep_cells: bool) -> Survey {
-        with_pass(&self.problem, factors, self.intercept, Side::Rows, |pass, unknowns| {
-            pass.survey(unknowns, self.dispersion.value, keep_cells)
-        })
+        let pieces = in_passes(&self.problem, factors, self.intercept, Side::Rows, |pass, unknowns, lines| {
+            pass.survey(unknowns, lines, self.dispersion.value, keep_cells)
+        });
+        pieces.into_iter().reduce(Survey::join).expect("at least one piece")
     }
 
     /// Sets the guides from the current information and a share of their past, and the intercept's reference anew.
@@ -117,29 +125,40 @@ impl Counts {
         &mut self,
         factors: &mut Factors,
         side: Side,
-        mut update: impl FnMut(&mut Regression<'_>, &mut Point, &mut [f64]),
+        rng: &mut ChainRng,
+        update: impl Fn(&mut Regression<'_>, &mut Point, &mut [f64], &mut ChainRng) + Sync,
     ) -> f64 {
-        let (latent, design) = (factors.latent(side), factors.design(side));
-        let mut pass = self.problem.cells[side].pass(&design, &offset(factors, self.intercept, side));
-        let (preconditioner, mut terms) = (self.guides[side].preconditioner(&design), 0.0);
-        for lines in blocks(factors.lines[side], design.ncols()) {
-            let mut unknowns = factors.vectors[side].slice_mut(s![latent.clone(), lines.clone()]);
-            let metric = &preconditioner.metric(lines.clone());
-            let mut regression =
-                Regression { pass: &mut *pass, metric, first: lines.start, dispersion: self.dispersion.value };
-            let mut point = regression.evaluate(row_major(unknowns.view()));
-            update(&mut regression, &mut point, &mut self.turns[side][lines]);
-            unknowns.assign(&point.unknowns);
-            terms += sum(&point.density) + 0.5 * squared_norm(point.unknowns.flat());
+        let (latent, design, offset) =
+            (factors.latent(side), factors.design(side), offset(factors, self.intercept, side));
+        let (preconditioner, dispersion) = (self.guides[side].preconditioner(&design), self.dispersion.value);
+        let pieces = in_random_pieces(factors.lines[side], self.cells(), rng, |lines, rng| {
+            let mut pass = self.problem.cells[side].pass(&design, &offset);
+            let of_block = |lines: Range<usize>| {
+                let (metric, mut turns) =
+                    (&preconditioner.metric(lines.clone()), self.turns[side][lines.clone()].to_vec());
+                let mut regression = Regression { pass: &mut *pass, metric, first: lines.start, dispersion };
+                let mut point =
+                    regression.evaluate(row_major(factors.vectors[side].slice(s![latent.clone(), lines.clone()])));
+                update(&mut regression, &mut point, &mut turns, rng);
+                (lines, turns, sum(&point.density) + 0.5 * squared_norm(point.unknowns.flat()), point.unknowns)
+            };
+            blocks(lines, design.ncols()).map(of_block).collect::<Vec<_>>()
+        });
+        let mut total = 0.0;
+        for (lines, turns, terms, unknowns) in pieces.into_iter().flatten() {
+            factors.vectors[side].slice_mut(s![latent.clone(), lines.clone()]).assign(&unknowns);
+            self.turns[side][lines].copy_from_slice(&turns);
+            total += terms;
         }
-        terms
+        total
     }
 
     /// Updates one side's lines and then the intercept. Returns the cells' terms.
     fn sample_side(&mut self, factors: &mut Factors, side: Side, tuning: bool, rng: &mut ChainRng) -> f64 {
         let rule = self.problem.rule;
-        let mut terms = self
-            .update_side(factors, side, |regression, point, turns| regression.sample(point, turns, tuning, rule, rng));
+        let mut terms = self.update_side(factors, side, rng, |regression, point, turns, rng| {
+            regression.sample(point, turns, tuning, rule, rng)
+        });
         // Effects carry the intercept along by themselves, unless they are tiny.
         let moves = match self.problem.with_effects {
             true => usize::from(rng.random_ratio(1, 12)),
@@ -161,13 +180,13 @@ impl Counts {
     }
 
     /// One round of uphill steps on everything but the weights.
-    pub(super) fn climb(&mut self, factors: &mut Factors) {
+    pub(super) fn climb(&mut self, factors: &mut Factors, rng: &mut ChainRng) {
         if self.problem.overdispersed {
             self.dispersion
                 .climb(&self.problem, |dispersions| totals(&self.problem, factors, self.intercept, dispersions));
         }
         for side in [Side::Columns, Side::Rows] {
-            self.update_side(factors, side, |regression, point, _| regression.climb(point, 2));
+            self.update_side(factors, side, rng, |regression, point, _, _| regression.climb(point, 2));
             self.learn(factors, 0.0);
         }
     }
@@ -218,10 +237,9 @@ impl Likelihood for Counts {
     }
 
     fn surface(&self, factors: &Factors) -> Surface {
-        let [slopes, curvatures] =
-            with_pass(&self.problem, factors, self.intercept, factors.long_side().other(), |pass, unknowns| {
-                pass.derivatives(unknowns, self.dispersion.value)
-            });
+        let side = factors.long_side().other();
+        let mut pass = self.problem.cells[side].pass(&factors.design(side), &offset(factors, self.intercept, side));
+        let [slopes, curvatures] = pass.derivatives(factors.part(side, factors.latent(side)), self.dispersion.value);
         Surface::Dense { slopes, curvatures }
     }
 

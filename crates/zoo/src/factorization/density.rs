@@ -1,9 +1,10 @@
 //! The factorization on the tape.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use stickbreak_autodiff::kernels::matrix::{Factor, add_matrix_product};
-use stickbreak_autodiff::kernels::{inline, vectorized};
+use stickbreak_autodiff::kernels::{axpy, inline, vectorized};
 use stickbreak_model::prelude::*;
 use stickbreak_samplers::ChainRng;
 
@@ -13,6 +14,7 @@ use super::histogram::Histogram;
 use super::pass::blocks;
 use crate::density::{Density, Draw, Signal};
 use crate::gibbs::{Side, State};
+use crate::pieces::{in_pieces, piece_count};
 
 pub(super) struct CountDensity {
     problem: Arc<Problem>,
@@ -42,13 +44,8 @@ impl Model for CountDensity {
             m.factor("normaliser", log_normaliser(histogram, dispersion));
         }
         let inputs = [rows, design, row_effects, offsets, dispersion];
-        let mut terms = Terms { problem, buffer: Vec::new(), scratch: Scratch::default() };
-        let cells = m.tape().scalar_function(inputs, move |inputs, partials| {
-            vectorized(
-                #[inline(always)]
-                || terms.evaluate(inputs, partials),
-            )
-        });
+        let mut terms = Terms::default();
+        let cells = m.tape().scalar_function(inputs, move |inputs, partials| terms.of_all(&problem, inputs, partials));
         m.factor("counts", cells);
     }
 }
@@ -95,26 +92,47 @@ fn by_log_dispersion(cell: Cell<f64>, dispersion: f64, size: f64) -> f64 {
 }
 
 /// The cells' terms of the log likelihood, with room to work them out.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Terms {
-    problem: Arc<Problem>,
     buffer: Vec<f64>,
     scratch: Scratch<f64>,
 }
 
 impl Terms {
+    fn of_all(&mut self, problem: &Problem, inputs: [&[f64]; 5], mut partials: [&mut [f64]; 5]) -> f64 {
+        let of_lines = |terms: &mut Self, lines, partials: [&mut [f64]; 5]| {
+            vectorized(
+                #[inline(always)]
+                || terms.of_lines(problem, lines, inputs, partials),
+            )
+        };
+        let (height, cells) = (problem.layers[0].sums.nrows(), problem.layers[0].sums.len());
+        if piece_count(height, cells) == 1 {
+            return of_lines(self, 0..height, partials);
+        }
+        let pieces = in_pieces(height, cells, |lines| {
+            let mut own = inputs.map(|input| vec![0.0; input.len()]);
+            (of_lines(&mut Self::default(), lines, own.each_mut().map(Vec::as_mut_slice)), own)
+        });
+        for (_, own) in &pieces {
+            partials.iter_mut().zip(own).for_each(|(partial, own)| axpy(1.0, own, partial));
+        }
+        pieces.iter().map(|(total, _)| total).sum()
+    }
+
     /// Log means are rows x design plus effects and offsets. Without effects, one offset serves every cell.
     #[inline(always)]
-    fn evaluate(
+    fn of_lines(
         &mut self,
+        Problem { layers, with_effects, .. }: &Problem,
+        chosen: Range<usize>,
         [rows, design, row_effects, offsets, dispersion]: [&[f64]; 5],
         [by_rows, by_design, by_row_effects, by_offsets, by_dispersion]: [&mut [f64]; 5],
     ) -> f64 {
-        let (Problem { layers, with_effects, .. }, dispersion) = (&*self.problem, dispersion[0]);
-        let ((height, width), size) = (layers[0].sums.dim(), dispersion.recip());
+        let (width, dispersion, size) = (layers[0].sums.ncols(), dispersion[0], dispersion[0].recip());
         let components = design.len() / width;
         let (design, mut total) = (Factor::new(design, components, width), 0.0);
-        for lines in blocks(height, width) {
+        for lines in blocks(chosen, width) {
             let own = lines.start * components..lines.end * components;
             let rows = Factor::new(&rows[own.clone()], lines.len(), components);
             self.buffer.resize(2 * lines.len() * width, 0.0);

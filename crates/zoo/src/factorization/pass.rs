@@ -3,25 +3,25 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, s};
-use stickbreak_autodiff::kernels::inline;
+use ndarray::{Array2, ArrayView2, Axis, s};
+use stickbreak_autodiff::kernels::{axpy, inline};
 
 use super::cells::{Scratch, for_each_run};
 use super::layer::Layer;
 use crate::gibbs::Plane;
 use crate::linalg::{Real, Rows, product, product_into};
+use crate::pieces::split;
 
 /// Single precision is used while its rounding error in the whole log likelihood is surely under this. The error
 /// changes with the last bits of the unknowns, so it favours no region; it only blurs a few Metropolis decisions.
 const MOST_ROUNDING_ERROR: f64 = 0.25;
 
 /// Consecutive runs of lines whose cells fit the cache together, yet make a matrix product worth its set-up.
-pub(super) fn blocks(lines: usize, width: usize) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn blocks(lines: Range<usize>, width: usize) -> impl Iterator<Item = Range<usize>> {
     const CELLS: usize = 32_768;
-    const FEWEST_LINES: usize = 96;
-    let most = (CELLS / width.max(1)).max(FEWEST_LINES);
-    let size = lines.div_ceil(lines.div_ceil(most).max(1)).max(1);
-    (0..lines).step_by(size).map(move |start| start..lines.min(start + size))
+    const MOST_LINES_OF_WIDE: usize = 128;
+    let count = lines.len().div_ceil((CELLS / width.max(1)).max(MOST_LINES_OF_WIDE));
+    split(lines, count)
 }
 
 /// The layers of counts, line by line along one side.
@@ -61,6 +61,19 @@ pub(super) struct Survey {
     pub(super) cells: Option<Array2<f64>>,
 }
 
+impl Survey {
+    /// Adds the lines that follow these.
+    pub(super) fn join(mut self, later: Self) -> Self {
+        self.log_likelihood += later.log_likelihood;
+        self.own.extend(later.own);
+        axpy(1.0, &later.across, &mut self.across);
+        if let (Some(cells), Some(later)) = (&mut self.cells, later.cells) {
+            cells.append(Axis(0), later.view()).expect("lines have one width");
+        }
+        self
+    }
+}
+
 /// Unknowns are components x lines. Log likelihoods lack the terms that the histogram gives.
 pub(super) trait Pass {
     /// The gradient of the log likelihood of the lines from `first` on. Each line's own is added to `densities`.
@@ -72,10 +85,16 @@ pub(super) trait Pass {
         densities: Option<&mut [f64]>,
     ) -> Array2<f64>;
 
-    /// The log likelihood of all lines at each of some dispersions.
-    fn totals(&mut self, unknowns: ArrayView2<'_, f64>, dispersions: &[f64]) -> Vec<f64>;
+    /// The log likelihood of some of the lines at each of some dispersions.
+    fn totals(&mut self, unknowns: ArrayView2<'_, f64>, chosen: Range<usize>, dispersions: &[f64]) -> Vec<f64>;
 
-    fn survey(&mut self, unknowns: ArrayView2<'_, f64>, dispersion: f64, keep_cells: bool) -> Survey;
+    fn survey(
+        &mut self,
+        unknowns: ArrayView2<'_, f64>,
+        chosen: Range<usize>,
+        dispersion: f64,
+        keep_cells: bool,
+    ) -> Survey;
 
     /// The first and the negated second derivative of each cell's term.
     fn derivatives(&mut self, unknowns: ArrayView2<'_, f64>, dispersion: f64) -> [Plane; 2];
@@ -163,9 +182,9 @@ impl<T: Real> Pass for Typed<'_, T> {
         gradient
     }
 
-    fn totals(&mut self, unknowns: ArrayView2<'_, f64>, dispersions: &[f64]) -> Vec<f64> {
+    fn totals(&mut self, unknowns: ArrayView2<'_, f64>, chosen: Range<usize>, dispersions: &[f64]) -> Vec<f64> {
         let mut totals = vec![0.0; dispersions.len()];
-        for lines in blocks(unknowns.ncols(), self.width()) {
+        for lines in blocks(chosen, self.width()) {
             self.predict(unknowns.slice(s![.., lines.clone()]), 0);
             for_each_run(
                 self.layers,
@@ -183,11 +202,17 @@ impl<T: Real> Pass for Typed<'_, T> {
         totals
     }
 
-    fn survey(&mut self, unknowns: ArrayView2<'_, f64>, dispersion: f64, keep_cells: bool) -> Survey {
-        let (count, width, narrow) = (unknowns.ncols(), self.width(), T::of(dispersion));
+    fn survey(
+        &mut self,
+        unknowns: ArrayView2<'_, f64>,
+        chosen: Range<usize>,
+        dispersion: f64,
+        keep_cells: bool,
+    ) -> Survey {
+        let (count, width, narrow) = (chosen.len(), self.width(), T::of(dispersion));
         let cells = keep_cells.then(|| Array2::zeros((count, width)));
         let mut survey = Survey { log_likelihood: 0.0, own: vec![0.0; count], across: vec![0.0; width], cells };
-        for lines in blocks(count, width) {
+        for lines in blocks(chosen.clone(), width) {
             self.predict(unknowns.slice(s![.., lines.clone()]), 0);
             for_each_run(
                 self.layers,
@@ -197,7 +222,7 @@ impl<T: Real> Pass for Typed<'_, T> {
                 #[inline(always)]
                 |mut run| {
                     survey.log_likelihood += inline::sum(run.terms(dispersion));
-                    let first = lines.start + run.lines.start;
+                    let first = lines.start - chosen.start + run.lines.start;
                     for (line, values) in (first..).zip(run.map(|cell| cell.information(narrow)).chunks_exact(width)) {
                         survey.own[line] += inline::sum(values);
                         inline::axpy(1.0, values, &mut survey.across);
@@ -213,7 +238,7 @@ impl<T: Real> Pass for Typed<'_, T> {
 
     fn derivatives(&mut self, unknowns: ArrayView2<'_, f64>, dispersion: f64) -> [Plane; 2] {
         let (mut planes, narrow) = ([(); 2].map(|()| Plane::zeros(unknowns.ncols(), self.width())), T::of(dispersion));
-        for lines in blocks(unknowns.ncols(), self.width()) {
+        for lines in blocks(0..unknowns.ncols(), self.width()) {
             self.predict(unknowns.slice(s![.., lines.clone()]), 2);
             let [scores, curvatures] = &mut self.outputs;
             for_each_run(

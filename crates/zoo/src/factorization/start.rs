@@ -120,7 +120,7 @@ pub(super) fn start(
         Counts::new(problem.clone(), &factors, intercept, if problem.overdispersed { 0.1 } else { 0.0 });
     for _ in 0..CLIMBS {
         control.check()?;
-        likelihood.climb(&mut factors);
+        likelihood.climb(&mut factors, rng);
     }
     Ok(State { factors, prior, likelihood })
 }

@@ -64,6 +64,7 @@ impl RowTracker {
             let unknowns = self.update(model, |regression, point, _| regression.climb(point, 3));
             self.guide = Guide::per_line(self.cells.pass(&model.design, &model.offset).survey(
                 unknowns.view(),
+                0..rows,
                 model.noise[0],
                 true,
             ));

@@ -1,10 +1,14 @@
 //! A matrix in single precision, laid out so that its products with vectors of either side stream through it.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16};
 use ndarray::{Array2, ArrayView2, ArrayViewMut1, Axis, azip};
+use stickbreak_autodiff::kernels::axpy;
 
 use crate::linalg::{Real, Rows};
+use crate::pieces::in_pieces;
 
 const LANES: usize = 16;
 const VECTORS: usize = 4;
@@ -51,14 +55,29 @@ impl Plane {
 
     /// For each long line, or each short one, the sum of its cells times a vector over the other side.
     pub(super) fn along(&self, long: bool, vector: &[f64]) -> Vec<f64> {
-        dispatch!(Level::new(), simd => if long { self.along_long(simd, vector) } else { self.along_short(simd, vector) })
+        let pieces = in_pieces(self.long, self.len(), |lines| {
+            let tiles = lines.start.div_ceil(TILE)..lines.end.div_ceil(TILE);
+            dispatch!(Level::new(), simd => match long {
+                true => self.along_long(simd, tiles, vector),
+                false => self.along_short(simd, tiles, vector),
+            })
+        });
+        let join = |mut earlier: Vec<f64>, later: Vec<f64>| {
+            if long {
+                earlier.extend(later)
+            } else {
+                axpy(1.0, &later, &mut earlier)
+            }
+            earlier
+        };
+        pieces.into_iter().reduce(join).unwrap_or_default()
     }
 
     #[inline(always)]
-    fn along_long<S: Simd>(&self, simd: S, vector: &[f64]) -> Vec<f64> {
+    fn along_long<S: Simd>(&self, simd: S, tiles: Range<usize>, vector: &[f64]) -> Vec<f64> {
         let factors: Vec<f32> = vector.iter().map(|&value| value as f32).collect();
-        let mut totals = vec![0.0; self.strips.nrows() * TILE];
-        for (tile, totals) in totals.as_chunks_mut::<TILE>().0.iter_mut().enumerate() {
+        let mut totals = vec![0.0; tiles.len() * TILE];
+        for (tile, totals) in tiles.clone().zip(totals.as_chunks_mut::<TILE>().0) {
             let mut sums = [f32x16::splat(simd, 0.0); VECTORS];
             for (strip, &factor) in self.strips.line(tile).iter().zip(&factors) {
                 for (vector, sum) in sums.iter_mut().enumerate() {
@@ -71,15 +90,15 @@ impl Plane {
             }
             totals.iter_mut().zip(narrow.0.as_flattened()).for_each(|(total, sum)| *total = sum.wide());
         }
-        totals.truncate(self.long);
+        totals.truncate(self.long - tiles.start * TILE);
         totals
     }
 
     #[inline(always)]
-    fn along_short<S: Simd>(&self, simd: S, vector: &[f64]) -> Vec<f64> {
+    fn along_short<S: Simd>(&self, simd: S, tiles: Range<usize>, vector: &[f64]) -> Vec<f64> {
         let mut sums = vec![f32x16::splat(simd, 0.0); self.strips.ncols()];
         // Last tiles first: after the other product they are the ones still in cache.
-        for (tile, values) in vector.chunks(TILE).enumerate().rev() {
+        for (tile, values) in vector.chunks(TILE).enumerate().take(tiles.end).skip(tiles.start).rev() {
             let mut factors = Strip::default();
             factors.0.as_flattened_mut().iter_mut().zip(values).for_each(|(factor, &value)| *factor = value as f32);
             for (strip, sum) in self.strips.line(tile).iter().zip(&mut sums) {

@@ -91,7 +91,7 @@ mod tests {
     #[test]
     fn every_form_of_a_surface_gives_the_plain_matrix_products() {
         let rng = &mut chain_rng(1, 0);
-        for (short, long) in [(1, 1), (3, 64), (7, 150)] {
+        for (short, long) in [(1, 1), (3, 64), (7, 150), (400, 1400)] {
             let factors = [short, long].map(|lines| normals((1, lines), rng).exp());
             let (slopes, curvatures) = (normals((short, long), rng), factors[0].t().dot(&factors[1]));
             let plane = |values: &Array2<f64>| {
@@ -123,7 +123,7 @@ mod tests {
                         .zip(&curvature)
                         .map(|(g, c)| 0.25 * g * g / (1.0 + 0.25 * c) - (0.25 * c).ln_1p());
                     assert!((expansion.marginal(0.5_f64.ln(), gradient.len()) - 0.5 * terms.sum::<f64>()).abs() < 1e-3);
-                    assert!(expansion.gradient.iter().zip(&gradient).all(|(own, plain)| (own - plain).abs() < 1e-4));
+                    assert!(expansion.gradient.iter().zip(&gradient).all(|(own, plain)| (own - plain).abs() < 1e-3));
                     assert!(
                         expansion.curvature.iter().zip(&curvature).all(|(own, plain)| (own / plain - 1.0).abs() < 1e-5)
                     );

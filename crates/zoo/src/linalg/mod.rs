@@ -70,9 +70,31 @@ fn view_mut(matrix: &mut Array2<f64>) -> MatMut<'_, f64> {
     MatMut::from_row_major_slice_mut(matrix.flat_mut(), rows, columns)
 }
 
+/// Halves a large product for any idle threads, by its size alone, so that its rounding does not depend on them.
+fn multiply_in_halves<T: Real>(target: MatMut<'_, T>, how: Accum, [left, right]: [MatRef<'_, T>; 2], factor: T) {
+    const MOST_AT_ONCE: usize = 1 << 26;
+    const FEWEST_LINES: usize = 96;
+    let (rows, columns) = (target.nrows(), target.ncols());
+    let half = (rows.max(columns) / 2).next_multiple_of(8);
+    if rows * columns * left.ncols() <= MOST_AT_ONCE || half < FEWEST_LINES {
+        return T::multiply(target, how, [left, right], factor);
+    }
+    let ((first, second), of_first, of_second) = if rows >= columns {
+        let (upper, lower) = left.split_at_row(half);
+        (target.split_at_row_mut(half), [upper, right], [lower, right])
+    } else {
+        let (earlier, later) = right.split_at_col(half);
+        (target.split_at_col_mut(half), [left, earlier], [left, later])
+    };
+    rayon::join(
+        || multiply_in_halves(first, how, of_first, factor),
+        || multiply_in_halves(second, how, of_second, factor),
+    );
+}
+
 fn multiply<T: Real>(target: &mut [T], how: Accum, factor: T, left: ArrayView2<'_, T>, right: ArrayView2<'_, T>) {
     let target = MatMut::from_row_major_slice_mut(target, left.nrows(), right.ncols());
-    with_view(left, |left| with_view(right, |right| T::multiply(target, how, [left, right], factor)));
+    with_view(left, |left| with_view(right, |right| multiply_in_halves(target, how, [left, right], factor)));
 }
 
 /// Adds `factor` times the product of two matrices to `sum`.

@@ -21,6 +21,7 @@ use crate::engine::{Record, Snapshot};
 use crate::gibbs::{Factors, Likelihood, Side, Surface, WeightPrior};
 use crate::linalg::{LaneCholesky, LineMajor, Metric, Rows, eigen, gram, row_major, scale_columns};
 use crate::numeric::{chi_squared, normal};
+use crate::pieces::{in_random_pieces, split};
 
 /// How far past their conditional mean the vectors land, as a share of the way to it.
 const RELAXATION: f64 = 0.5;
@@ -29,8 +30,8 @@ const ROUNDS_ON_RIDGE: usize = 6;
 /// Lines whose precision matrices are held at one time.
 const LINES_AT_ONCE: usize = 256;
 
-pub(super) fn in_blocks(lines: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..lines).step_by(LINES_AT_ONCE).map(move |start| start..lines.min(start + LINES_AT_ONCE))
+pub(super) fn in_blocks(lines: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    split(lines.clone(), lines.len().div_ceil(LINES_AT_ONCE))
 }
 
 #[derive(Clone)]
@@ -105,30 +106,39 @@ impl Gaussian {
         }
         let precisions = self.noise.precisions();
         let gradient = scale_columns(pull, &precisions) - factors.part(Side::Columns, latent.clone());
-        let mut step = |metric: Metric<'_>, columns: Range<usize>| {
+        let step = |metric: Metric<'_>, columns: Range<usize>, rng: &mut ChainRng| {
             let mut steps = metric.whiten(row_major(gradient.slice(s![.., columns.clone()])));
             relaxed_step(&mut steps, relaxation, rng);
-            let mut vectors = factors.vectors[Side::Columns].slice_mut(s![latent.clone(), columns]);
-            vectors += &metric.colour(steps);
+            (columns, metric.colour(steps))
         };
         let (dense, sparse) = self.split(design.view());
         let information = gram(dense);
-        if self.partial_rows() == 0 {
-            return step(Metric::separable(&eigen(information.view()), &precisions), 0..precisions.len());
-        }
-        let (all, sparse) = (gram(sparse), LineMajor::new(sparse));
-        for columns in in_blocks(precisions.len()) {
-            let factors = LaneCholesky::new(
-                latent.len(),
-                columns.len(),
-                #[inline(always)]
-                |line, square| {
-                    let column = columns.start + line;
-                    square.add_matrix(precisions[column], &information);
-                    add_information(square, precisions[column], column, &self.table.by_column, &sparse, &all);
-                },
-            );
-            step(Metric::PerLine(factors), columns);
+        let pieces = if self.partial_rows() == 0 {
+            let shared = eigen(information.view());
+            in_random_pieces(precisions.len(), self.cells(), rng, |columns, rng| {
+                vec![step(Metric::separable(&shared, &precisions[columns.clone()]), columns, rng)]
+            })
+        } else {
+            let (all, sparse) = (gram(sparse), LineMajor::new(sparse));
+            let metric = |columns: Range<usize>| {
+                Metric::PerLine(LaneCholesky::new(
+                    latent.len(),
+                    columns.len(),
+                    #[inline(always)]
+                    |line, square| {
+                        let column = columns.start + line;
+                        square.add_matrix(precisions[column], &information);
+                        add_information(square, precisions[column], column, &self.table.by_column, &sparse, &all);
+                    },
+                ))
+            };
+            in_random_pieces(precisions.len(), self.cells(), rng, |columns, rng| {
+                in_blocks(columns).map(|columns| step(metric(columns.clone()), columns, rng)).collect()
+            })
+        };
+        for (columns, steps) in pieces.into_iter().flatten() {
+            let mut vectors = factors.vectors[Side::Columns].slice_mut(s![latent.clone(), columns]);
+            vectors += &steps;
         }
     }
 
@@ -164,12 +174,21 @@ impl Gaussian {
             let next = conditional.over_relax(own.view(), relaxation, rng);
             own.assign(&next);
         }
-        for rows in in_blocks(self.partial_rows()) {
-            let mut own = unknowns.slice_mut(s![.., first_partial + rows.start..first_partial + rows.end]);
-            let conditional = posterior.given_partial(&self.table.partial, &self.table.by_row, rows);
-            log_marginal += conditional.log_marginal;
-            let next = conditional.over_relax(own.view(), relaxation, rng);
-            own.assign(&next);
+        let mut unknowns = unknowns.slice_mut(s![.., first_partial..]);
+        let pieces = in_random_pieces(self.partial_rows(), self.table.partial.len_of_cells(), rng, |rows, rng| {
+            let of_block = |rows: Range<usize>| {
+                let conditional = posterior.given_partial(&self.table.partial, &self.table.by_row, rows.clone());
+                (
+                    conditional.log_marginal,
+                    conditional.over_relax(unknowns.slice(s![.., rows.clone()]), relaxation, rng),
+                    rows,
+                )
+            };
+            in_blocks(rows).map(of_block).collect::<Vec<_>>()
+        });
+        for (own, next, rows) in pieces.into_iter().flatten() {
+            log_marginal += own;
+            unknowns.slice_mut(s![.., rows]).assign(&next);
         }
         self.log_marginal = log_marginal;
     }

@@ -1,7 +1,7 @@
 //! The Gaussian posterior of a row's unknowns, given the loadings and the cells that the row has.
 
-use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 use stickbreak_autodiff::kernels::vectorized;
@@ -33,7 +33,7 @@ pub(super) fn add_information(
 pub(crate) struct RowPosterior {
     /// The design in units of each column's noise, as unknowns x columns.
     design: Array2<f64>,
-    by_column: OnceCell<LineMajor>,
+    by_column: OnceLock<LineMajor>,
     offset: Vec<f64>,
     inverse_sds: Vec<f64>,
     information: Array2<f64>,
@@ -52,7 +52,7 @@ impl RowPosterior {
     pub(crate) fn new(design: Array2<f64>, offset: Vec<f64>, variances: &[f64]) -> Self {
         let inverse_sds: Vec<f64> = variances.iter().map(|variance| variance.sqrt().recip()).collect();
         let design = scale_columns(design, &inverse_sds);
-        Self { information: gram(design.view()), design, by_column: OnceCell::new(), offset, inverse_sds }
+        Self { information: gram(design.view()), design, by_column: OnceLock::new(), offset, inverse_sds }
     }
 
     fn log_constants(&self) -> Vec<f64> {

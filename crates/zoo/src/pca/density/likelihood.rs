@@ -31,7 +31,7 @@ pub(super) fn log_likelihood(
     }
     if table.partial.len() > 0 {
         let partial = Partial::new(design, means, variances);
-        in_blocks(table.partial.len())
+        in_blocks(0..table.partial.len())
             .for_each(|rows| add(partial.marginal(table, rows.clone()), &vec![1.0; rows.len()]));
     }
     for ((by_mean, by_variance), variance) in by_means.iter_mut().zip(by_variances).zip(variances) {
