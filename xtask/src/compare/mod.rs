@@ -49,7 +49,7 @@ pub(crate) struct Arguments {
     #[arg(long, help_heading = "Data")]
     tenfold: bool,
     /// For the job `shapes`: the sweeps of each chain, half of them warm-up
-    #[arg(long, default_value_t = 40, help_heading = "Data", value_parser = clap::value_parser!(u32).range(8..))]
+    #[arg(long, default_value_t = 20, help_heading = "Data", value_parser = clap::value_parser!(u32).range(8..))]
     sweeps: u32,
     /// The stickbreak to time [default: a release build of this checkout]
     #[arg(long, value_name = "FILE", help_heading = "Programs")]
