@@ -70,9 +70,14 @@ pub(crate) trait Model: Send + Sync {
         false
     }
 
-    /// Revises the model, given the last draw of a short run that found this many dimensions. Says whether that run
-    /// is now out of date.
-    fn learn_from_pilot(&mut self, _pilot: &Snapshot, _dimensions: usize, _rng: &mut ChainRng) -> Result<bool, Error> {
+    /// Revises the model, given the last draw of a short run and, if the run had room for them all, its dimensions.
+    /// Says whether that run is now out of date.
+    fn learn_from_pilot(
+        &mut self,
+        _pilot: &Snapshot,
+        _dimensions: Option<usize>,
+        _rng: &mut ChainRng,
+    ) -> Result<bool, Error> {
         Ok(false)
     }
 

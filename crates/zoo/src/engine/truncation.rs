@@ -98,10 +98,8 @@ pub(super) fn first(model: &mut impl Model, settings: &Settings) -> Result<usize
         // A cut that is close makes the noise seem larger, and so hides some dimensions.
         let has_room = with_spare(dimension) <= components + 1;
         let is_last = has_room || components == most;
-        if is_last
-            && dimension < components
-            && model.learn_from_pilot(&state.likelihood.snapshot(&state.factors), dimension, rng)?
-        {
+        let complete = (is_last && dimension < components).then_some(dimension);
+        if model.wants_pilot() && model.learn_from_pilot(&state.likelihood.snapshot(&state.factors), complete, rng)? {
             return first(model, settings);
         }
         if is_last {

@@ -202,15 +202,24 @@ impl Model for Pca<'_> {
         self.unexamined.is_some()
     }
 
-    fn learn_from_pilot(&mut self, pilot: &Snapshot, dimensions: usize, rng: &mut ChainRng) -> Result<bool, Error> {
+    fn learn_from_pilot(
+        &mut self,
+        pilot: &Snapshot,
+        dimensions: Option<usize>,
+        rng: &mut ChainRng,
+    ) -> Result<bool, Error> {
         let Self { table, description, unexamined, .. } = self;
-        let Some(data) = unexamined.take() else { return Ok(false) };
+        let Some(data) = *unexamined else { return Ok(false) };
+        // In a wide table, a run with room for it takes each noisy row for a dimension, and leaves nothing to see.
+        let is_wide = 2 * table.rows() <= table.rank() && data.whole_rows().is_some();
+        let Some(dimensions) = dimensions.or(is_wide.then_some(pilot.pattern.nrows())) else { return Ok(false) };
         let inequality = inequality::of_rows(&table.map, description.sample.view(), &pilot.model, dimensions, rng);
         if inequality == 0.0 {
             return Ok(false);
         }
+        *unexamined = None;
         // A row's noise can be told from its signal only if most of its cells are left over.
-        let rows = (3 * dimensions <= table.rank()).then(|| data.whole_rows()).flatten();
+        let rows = (is_wide || 3 * dimensions <= table.rank()).then(|| data.whole_rows()).flatten();
         let factors = rows.map(|rows| inequality::row_factors(table.map.standardise(rows), &pilot.model.noise));
         let factors = factors.filter(|factors| factors.iter().all(|factor| factor.is_finite()));
         let (is_evened, raised) = (factors.is_some(), detection_threshold(table.rows(), table.rank(), inequality));
