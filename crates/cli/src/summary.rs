@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use stickbreak_io::Timing;
+use stickbreak_report::main_quantities;
 use stickbreak_zoo::{Fit, Method};
 
 use crate::report;
@@ -32,14 +33,8 @@ impl fmt::Display for Readable<'_> {
 }
 
 impl Readable<'_> {
-    /// The scalars, and the sizes of the leading dimensions.
     fn quantities(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let fit = self.fit;
-        let scalars =
-            fit.quantities().iter().filter(|quantity| !quantity.name.contains('[') && quantity.name != "dimension");
-        let shown = fit.loadings().ncols().min(MOST_DIMENSIONS_SHOWN);
-        let spectrum =
-            (1..=shown).filter_map(|dimension| fit.quantity(&format!("{}[{dimension}]", fit.question().spectrum())));
         let is_sampled = fit.run().method != Method::Advi;
         let mut line = |name: &str, numbers: [&str; 4], [rhat, ess]: [&str; 2]| {
             write!(formatter, "{name:<20}")?;
@@ -47,7 +42,7 @@ impl Readable<'_> {
             if is_sampled { writeln!(formatter, " {rhat:>6} {ess:>6}") } else { writeln!(formatter) }
         };
         line("", ["mean", "sd", "5%", "95%"], ["R-hat", "ESS"])?;
-        spectrum.chain(scalars).try_for_each(|quantity| {
+        main_quantities(fit, MOST_DIMENSIONS_SHOWN).try_for_each(|quantity| {
             let numbers = [quantity.mean, quantity.sd, quantity.q05, quantity.q95].map(significant);
             let mixing = [format!("{:.3}", quantity.rhat), format!("{:.0}", quantity.ess_bulk)];
             line(&quantity.name, numbers.each_ref().map(String::as_str), mixing.each_ref().map(String::as_str))

@@ -23,7 +23,7 @@ impl Psis {
     }
 
     /// The same for correlated draws, whose ESS is `efficiency` times their number.
-    pub fn with_efficiency(log_ratios: &[f64], efficiency: f64) -> Self {
+    pub(crate) fn with_efficiency(log_ratios: &[f64], efficiency: f64) -> Self {
         let largest = log_ratios.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         let mut log_weights: Vec<f64> = log_ratios.iter().map(|ratio| ratio - largest).collect();
         let count = log_ratios.len() as f64;

@@ -13,4 +13,5 @@ mod text;
 pub use calibration::{EcdfPanel, ecdf_differences};
 pub use context::{Context, Labels};
 pub use figure::Figure;
+pub use figures::main_quantities;
 pub use report::Report;

@@ -36,7 +36,7 @@ pub(super) fn ln_peak<M: Math>(precision: f64, stirling_errors: f64) -> f64 {
     0.5 * M::ln(precision) - LN_SQRT_TAU + stirling_errors
 }
 
-fn logistic(log_odds: f64) -> f64 {
+pub(super) fn logistic(log_odds: f64) -> f64 {
     (1.0 + (-log_odds).exp()).recip()
 }
 

@@ -5,6 +5,7 @@ use stickbreak_autodiff::kernels::Math;
 use stickbreak_autodiff::special::{LN_SQRT_TAU, Stirling};
 use stickbreak_autodiff::{Domain, Operand, Var};
 
+use super::trials::logistic;
 use super::{Family, Point, Prepared, Univariate, pad};
 use crate::{Bounds, random};
 
@@ -54,7 +55,7 @@ impl Family for Beta {
 
     fn draw([_, a, b, _]: Point, rng: &mut dyn Rng) -> f64 {
         let log_odds = random::ln_gamma(a, rng) - random::ln_gamma(b, rng);
-        (1.0 + (-log_odds).exp()).recip().clamp(f64::MIN_POSITIVE, 1f64.next_down())
+        logistic(log_odds).clamp(f64::MIN_POSITIVE, 1f64.next_down())
     }
 }
 

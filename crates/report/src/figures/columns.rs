@@ -63,7 +63,8 @@ pub(super) fn loadings(fit: &Fit, context: &Context<'_>) -> Option<Figure> {
     let axis = match (&units, fit.question()) {
         (Some(_), _) => "Loading, in the column's sds",
         (None, Question::CountTable) => "Loading on the log mean",
-        (None, _) => "Loading, in the data's units",
+        (None, Question::Variation) => "Loading, in the data's units",
+        (None, _) => "Loading",
     };
     let draw = |dimension: usize| {
         let estimate = |column: usize| {

@@ -65,14 +65,20 @@ pub(crate) fn headline(answer: &[String]) -> &str {
 }
 
 /// The summaries of `name[1]`, `name[2]` and so on.
-pub(crate) fn indexed<'a>(fit: &'a Fit, name: &str) -> Vec<&'a Summary> {
+fn indexed<'a>(fit: &'a Fit, name: &str) -> Vec<&'a Summary> {
     let belongs = |summary: &&Summary| summary.name.strip_prefix(name).is_some_and(|rest| rest.starts_with('['));
     fit.quantities().iter().filter(belongs).collect()
 }
 
 /// The quantities that have no index, except the number of dimensions, which has a figure of its own.
-pub(crate) fn scalars(fit: &Fit) -> impl Iterator<Item = &Summary> {
+fn scalars(fit: &Fit) -> impl Iterator<Item = &Summary> {
     fit.quantities().iter().filter(|summary| !summary.name.contains('[') && summary.name != "dimension")
+}
+
+/// What a short table of a fit shows: the sizes of up to this many leading dimensions, and then the scalars.
+pub fn main_quantities(fit: &Fit, dimensions: usize) -> impl Iterator<Item = &Summary> {
+    let spectrum = indexed(fit, fit.question().spectrum());
+    spectrum.into_iter().take(dimensions.min(fit.loadings().ncols())).chain(scalars(fit))
 }
 
 /// Each number of dimensions that first reaches one of the [`SHARES`], with the highest that it reaches.

@@ -4,7 +4,7 @@ use stickbreak_diagnostics::{Status, Summary};
 use stickbreak_zoo::Fit;
 
 use super::{CLOSE_BLOCK, open_block};
-use crate::figures::{indexed, scalars};
+use crate::figures::main_quantities;
 use crate::number::{rounded, significant, whole};
 use crate::text::{Escaped, put};
 
@@ -72,9 +72,7 @@ fn summaries(html: &mut String, summaries: &[&Summary], has_chains: bool) {
 
 pub(super) fn diagnostics(fit: &Fit) -> String {
     let (mut html, has_chains) = (String::new(), fit.run().approximation.is_none());
-    let leading = indexed(fit, fit.question().spectrum()).into_iter();
-    let main: Vec<&Summary> =
-        leading.take(fit.loadings().ncols().min(UNFOLDED_DIMENSIONS)).chain(scalars(fit)).collect();
+    let main: Vec<&Summary> = main_quantities(fit, UNFOLDED_DIMENSIONS).collect();
     let caption = if has_chains {
         format!(
             "R-hat above {HIGHEST_RHAT} and bulk effective sample sizes under {LOWEST_ESS} are marked. The verdict \
