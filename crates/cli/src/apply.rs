@@ -13,7 +13,6 @@ use crate::{Context, Status};
 pub(crate) fn impute(arguments: &ImputeArgs, context: &Context) -> Result<Status> {
     let ApplyArgs { fit, out, input } = &arguments.apply;
     let intervals = arguments.intervals.as_deref();
-    ensure!(intervals != Some(out), "--intervals and --out must be different files");
     intervals.into_iter().chain([out.as_path()]).try_for_each(|file| check_output(file, context))?;
     let saved = load(fit, context)?;
     let meter = Meter::start(context.console, "Imputing");

@@ -72,8 +72,7 @@ impl<S: AsRef<str>> FromIterator<S> for Texts {
 }
 
 /// The type that a label had in its file, and gets back in a Parquet output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LabelType {
     /// Any text.
     Text,
@@ -105,8 +104,7 @@ impl LabelType {
 }
 
 /// What a column holds, which also says where in a [`Block`] its cells are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
     /// The next of the block's labels.
     Label(LabelType),
@@ -130,8 +128,7 @@ impl Content {
 }
 
 /// Whether a column is what pandas calls the index, and R the row names.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Index {
     /// An ordinary column.
     #[default]
@@ -143,7 +140,7 @@ pub enum Index {
 }
 
 /// A column of a file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Column {
     /// Its heading.
     pub name: String,
@@ -247,5 +244,7 @@ pub(crate) fn make_unique<'a>(names: impl Iterator<Item = &'a mut String>) -> Ve
 pub(crate) fn is_formula(text: &str) -> bool {
     let bare = text.trim_start_matches('\'');
     let is_number = || bare.parse::<f64>().is_ok_and(f64::is_finite);
-    bare.starts_with(['\t', '\r']) || (bare.trim_start().starts_with(['=', '+', '-', '@']) && !is_number())
+    // A sign alone, as for a strand of DNA, stays text.
+    let has_operand = bare.trim().strip_prefix(['=', '+', '-', '@']).is_some_and(|rest| !rest.is_empty());
+    bare.starts_with(['\t', '\r']) || (has_operand && !is_number())
 }

@@ -75,6 +75,45 @@ fn a_fit_remembers_how_its_file_was_read() {
 }
 
 #[test]
+fn a_row_gets_the_same_scores_whatever_else_its_file_holds() {
+    let (folder, data) = (Folder::new(), real(3));
+    let last_of = |scores: &str| folder.table(scores).values.slice(s![-1, ..]).to_owned();
+    let assert_same = |own: &str| {
+        let difference = last_of(own) - last_of("scores.parquet");
+        assert!(difference.iter().all(|difference| difference.abs() < 1e-4), "{difference}");
+    };
+
+    // Where an absent pair is zero, so is a column that no new line mentions.
+    let long = long_form("row,col,value", &with_gaps(&data));
+    let last_row = long.lines().filter(|line| line.starts_with("row") || line.starts_with("s119,"));
+    folder.write("all.csv", &long);
+    folder.write("one.csv", last_row.collect::<Vec<_>>().join("\n"));
+    folder.fit_briefly("pca all.csv --absent zero --out long");
+    folder.run("project long one.csv --out scores.parquet").ends(0, &["count as zeros"]);
+    assert_same("long/scores.parquet");
+
+    // With no header, a new column of row numbers is not the first feature.
+    let lines = || data.rows().into_iter().map(|row| row.iter().map(f64::to_string).collect::<Vec<_>>().join(","));
+    folder.write("bare.csv", lines().collect::<Vec<_>>().join("\n"));
+    folder.write("numbered.csv", (1..).zip(lines()).map(|(row, line)| format!("{row},{line}\n")).collect::<String>());
+    folder.fit_briefly("pca bare.csv --out bare");
+    folder.run("project bare numbered.csv --out scores.parquet --force").ends(0, &["counts the rows"]);
+    assert_same("bare/scores.parquet");
+}
+
+#[test]
+fn no_output_replaces_data_that_it_does_not_hold() {
+    let folder = Folder::new();
+    folder.write_table("data.csv", &with_gaps(&real(3)));
+    let before = folder.text("data.csv");
+    folder.fit_briefly("pca data.csv --out fit");
+    folder.run("project fit data.csv --out ./data.csv --force").ends(1, &["it is the input"]);
+    folder.run("impute fit data.csv --out a.csv --intervals data.csv --force").ends(1, &["it is the input"]);
+    folder.run("impute fit data.csv --out a.csv --intervals ./a.csv").ends(1, &["different files"]);
+    assert_eq!(folder.text("data.csv"), before);
+}
+
+#[test]
 fn an_exposure_is_a_label_that_scales_the_predictions() {
     let folder = Folder::new();
     let mut data = counts();

@@ -1,21 +1,20 @@
-//! Putting a saved fit to work on files: imputing, projecting and simulating.
+//! Putting a saved fit to work on more data: imputing and projecting.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use ndarray::{Array2, CowArray, Ix2};
-use stickbreak_zoo::{Control, Estimate, Imputation, NewRows, Question};
+use stickbreak_zoo::{Estimate, NewRows, Question};
 
 use super::exposure::Exposure;
+use super::intervals::{Gap, IntervalWriter, Intervals};
 use super::saved::SavedFit;
 use super::tables::EstimateWriter;
 use crate::error::{Error, Result};
-use crate::read::{Carry, Description, Expected, Input, ReadOptions, Values};
-use crate::table::{Block, Column, Content, Features, LabelType, Texts};
+use crate::read::{Carry, Description, Expected, Input, ReadOptions};
+use crate::table::{Block, Features};
 use crate::words;
-use crate::write::TableWriter;
-
-const SIMULATED_CELLS_AT_ONCE: usize = 1 << 21;
+use crate::write::is_same_file;
 
 /// An input whose columns are matched to those of a fit.
 pub struct NewInput<'a> {
@@ -23,15 +22,6 @@ pub struct NewInput<'a> {
     input: Input,
     /// For each of the fit's columns, its place in the input.
     places: Vec<Option<usize>>,
-}
-
-/// Where to write an interval for each filled cell, and the probability that it should hold.
-#[derive(Clone, Copy, Debug)]
-pub struct Intervals<'a> {
-    /// A `.parquet`, `.csv` or `.tsv` file.
-    pub path: &'a Path,
-    /// Such as 0.9.
-    pub level: f64,
 }
 
 impl SavedFit {
@@ -65,34 +55,6 @@ impl SavedFit {
             _ => Ok(()),
         }
     }
-
-    /// Writes `rows` posterior predictive rows or images. Images without column names are written in long form.
-    pub fn simulate(&self, out: &Path, rows: usize, seed: u64, control: &Control) -> Result<()> {
-        let content = if self.options.values == Values::Counts { Content::Integer } else { Content::Real };
-        let columns = match self.features {
-            Features::Pixels(_) => {
-                let keys = ["image", "row", "col"].map(|name| Column::new(name, Content::Integer));
-                keys.into_iter().chain([Column::new("value", content)]).collect()
-            }
-            _ => self.features.names().map(|name| Column::new(name, content)).collect(),
-        };
-        let mut writer = TableWriter::create(out, columns)?;
-        let step = (SIMULATED_CELLS_AT_ONCE / self.features.len()).max(1);
-        for (first, block) in (0..rows).step_by(step).zip(0_u64..) {
-            control.check().map_err(|_| Error::Interrupted)?;
-            // The golden ratio's multiples keep the blocks of nearby seeds apart.
-            let seed = seed.wrapping_add(block.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-            let mut values = self.fit.simulate(step.min(rows - first), seed).map_err(Error::model(out))?;
-            if let Features::Pixels([_, width]) = self.features {
-                let line = |((image, pixel), &value): ((usize, usize), &f64)| {
-                    [(first + image + 1) as f64, (pixel / width + 1) as f64, (pixel % width + 1) as f64, value]
-                };
-                values = values.indexed_iter().map(line).collect::<Vec<_>>().into();
-            }
-            writer.write(&[], values.view())?;
-        }
-        writer.finish()
-    }
 }
 
 /// By name where both sides have names, and otherwise by position.
@@ -110,6 +72,7 @@ fn match_columns(fitted: &Features, given: &Features) -> Option<Vec<Option<usize
 impl NewInput<'_> {
     /// Writes each row's scores, with their sds, given whichever cells it has.
     pub fn project(&self, out: &Path) -> Result<Description> {
+        self.check_spares_input(out)?;
         let fit = &self.saved.fit;
         let mut writer = EstimateWriter::create(out, self.input.label_columns()?, "score", fit)?;
         let mut exposure = Exposure::new(&self.input, Carry::Labels)?;
@@ -123,6 +86,12 @@ impl NewInput<'_> {
 
     /// Writes the input again with its gaps filled by posterior means, and returns how many were filled.
     pub fn impute(&self, out: &Path, intervals: Option<Intervals<'_>>) -> Result<(Description, usize)> {
+        if let Some(Intervals { path, .. }) = intervals {
+            self.check_spares_input(path)?;
+            if is_same_file(path, out) {
+                return Err(Error::file(path, "--intervals and --out must be different files"));
+            }
+        }
         let fit = &self.saved.fit;
         let mut exposure = Exposure::new(&self.input, Carry::Everything)?;
         let mut intervals = intervals.map(|intervals| IntervalWriter::create(intervals, &self.input)).transpose()?;
@@ -144,8 +113,16 @@ impl NewInput<'_> {
             }
             Ok(())
         })?;
-        intervals.map(|intervals| intervals.writer.finish()).transpose()?;
+        intervals.map(IntervalWriter::finish).transpose()?;
         Ok((self.with_notes(description), filled))
+    }
+
+    /// Only the imputed table holds the input's data, and so only it may take the input's place.
+    fn check_spares_input(&self, out: &Path) -> Result<()> {
+        if is_same_file(out, &self.input.outline().path) {
+            return Err(Error::file(out, "it is the input, whose data would be lost. Write to another file"));
+        }
+        Ok(())
     }
 
     /// Runs `prediction` on a block whose columns are put in the fit's order.
@@ -159,9 +136,9 @@ impl NewInput<'_> {
         let values: CowArray<'_, f64, Ix2> = if is_in_order {
             block.values.view().into()
         } else {
-            let cell = |(row, column): (usize, usize)| {
-                self.places[column].map_or(f64::NAN, |place| block.values[[row, place]])
-            };
+            let absent = self.input.outline().absent_value;
+            let cell =
+                |(row, column): (usize, usize)| self.places[column].map_or(absent, |place| block.values[[row, place]]);
             Array2::from_shape_fn((block.values.nrows(), self.places.len()), cell).into()
         };
         let exposure = exposure.of(&block.labels)?;
@@ -182,7 +159,8 @@ impl NewInput<'_> {
         let unknown = description.columns - (self.places.len() - lacking.len());
         if !lacking.is_empty() {
             let names = words::list(lacking.iter().map(|(name, _)| name));
-            description.notes.push(format!("Columns of the fit that are not here count as gaps: {names}."));
+            let meaning = if self.input.outline().absent_value.is_nan() { "gaps" } else { "zeros" };
+            description.notes.push(format!("Columns of the fit that are not here count as {meaning}: {names}."));
         }
         if unknown > 0 {
             description
@@ -190,51 +168,5 @@ impl NewInput<'_> {
                 .push(format!("Left as they are, since the fit never saw them: {}.", words::count(unknown, "column")));
         }
         description
-    }
-}
-
-/// A missing cell, with its column's place on each side.
-struct Gap {
-    row: usize,
-    in_fit: usize,
-    in_input: usize,
-}
-
-/// Writes one line per gap: its row's labels, its column and row, and its mean and interval.
-struct IntervalWriter {
-    writer: TableWriter,
-    level: f64,
-    /// Where the labels are among all that a rewritten block carries.
-    labels: Vec<usize>,
-    rows_done: usize,
-}
-
-impl IntervalWriter {
-    fn create(Intervals { path, level }: Intervals<'_>, input: &Input) -> Result<Self> {
-        let mut columns: Vec<_> =
-            input.label_columns()?.into_iter().map(|label| Column::new(label.name, label.content)).collect();
-        let labels = columns.iter().filter_map(|label| input.label_position(&label.name, Carry::Everything)).collect();
-        columns.push(Column::new("row_number", Content::Integer));
-        columns.push(Column::new("column", Content::Label(LabelType::Text)));
-        columns.extend(["mean", "lower", "upper"].map(|name| Column::new(name, Content::Real)));
-        Ok(Self { writer: TableWriter::create(path, columns)?, level, labels, rows_done: 0 })
-    }
-
-    fn write(&mut self, block: &Block, gaps: &[Gap], imputation: &Imputation, features: &Features) -> Result<()> {
-        let label = |&label: &usize| gaps.iter().map(|gap| block.labels[label].get(gap.row)).collect();
-        let mut labels: Vec<Texts> = self.labels.iter().map(label).collect();
-        labels.push(gaps.iter().map(|gap| features.name(gap.in_fit)).collect());
-        let line = |gap: &Gap| {
-            let cell = [gap.row, gap.in_fit];
-            [
-                (self.rows_done + gap.row + 1) as f64,
-                imputation.mean[cell],
-                imputation.lower[cell],
-                imputation.upper[cell],
-            ]
-        };
-        let values = Array2::from(gaps.iter().map(line).collect::<Vec<_>>());
-        self.rows_done += block.values.nrows();
-        self.writer.write(&labels, values.view())
     }
 }

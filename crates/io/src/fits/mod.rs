@@ -3,13 +3,16 @@
 mod apply;
 mod exposure;
 mod fitted;
+mod intervals;
 mod models;
 mod saved;
+mod simulate;
 mod summary;
 mod tables;
 
-pub use apply::{Intervals, NewInput};
+pub use apply::NewInput;
 pub use fitted::FittedFile;
+pub use intervals::Intervals;
 pub use models::FileModel;
 pub use saved::{FIT_FOLDER, FORMAT_VERSION, SavedFit};
 pub use summary::Timing;

@@ -64,6 +64,11 @@ pub(crate) enum Holds {
 }
 
 impl Field {
+    /// Whether it has one number or one text in each row, and so can be carried as a label.
+    pub(crate) fn is_plain(&self) -> bool {
+        matches!(self.holds, Holds::Numbers | Holds::Text)
+    }
+
     pub(crate) fn as_feature(&self) -> Column {
         Column::new(
             &self.name,

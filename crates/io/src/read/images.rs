@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::frame::Visit;
 use super::source::{self, Carry, Outline, Source};
 use crate::error::{AtPath, Error, Place, Result};
-use crate::table::{Block, Column, Content, Features, LabelType, Texts};
+use crate::table::{Block, Features, Texts};
 use crate::{limits, words};
 
 pub(super) struct Images {
@@ -112,11 +112,6 @@ impl Source for Images {
             let labels = if carry == Carry::Nothing { Vec::new() } else { self.labels(files) };
             visit(Block { values: source::matrix(&self.outline.path, files.len(), width, cells)?, labels })
         })
-    }
-
-    fn columns(&self, carry: Carry) -> Result<Vec<Column>> {
-        let labels = self.outline.labels.iter().map(|name| Column::new(name, Content::Label(LabelType::Text)));
-        Ok(self.outline.columns_after(labels, carry))
     }
 
     fn locate(&self, image: usize, pixel: usize) -> Place {

@@ -11,9 +11,9 @@ use super::open;
 use super::options::{Expected, ReadOptions};
 use super::source::{self, Carry, Outline, Source};
 use crate::error::{Error, Result};
-use crate::limits;
 use crate::table::{Block, Column, Content, Features, Texts};
-use crate::write::TableWriter;
+use crate::write::{self, TableWriter};
+use crate::{limits, words};
 
 /// A batch is full when it has this many rows, or this many cells.
 const BATCH_ROWS: usize = 512;
@@ -170,7 +170,19 @@ impl Input {
     /// Writes the input again with the same rows, columns and labels, after `edit` has changed its values.
     ///
     /// `edit` gets the blocks in order. A long table comes out with a line added for each pair that it left out.
-    pub fn rewrite(&self, out: &Path, mut edit: impl FnMut(&mut Block) -> Result<()>) -> Result<Description> {
+    /// Raw bytes, nested records and lists that are not features are not copied, so a file with those is never replaced.
+    pub fn rewrite(&self, out: &Path, edit: impl FnMut(&mut Block) -> Result<()>) -> Result<Description> {
+        let Outline { path, uncopied, .. } = self.outline();
+        let lost = (!uncopied.is_empty()).then(|| words::list(uncopied));
+        if let Some(lost) = lost.as_ref().filter(|_| write::is_same_file(path, out)) {
+            return Err(Error::file(out, format!("replacing it would lose {lost}. Write to another file")));
+        }
+        let mut description = self.write_edited(out, edit)?;
+        description.notes.extend(lost.map(|lost| format!("Not copied to the output: {lost}.")));
+        Ok(description)
+    }
+
+    fn write_edited(&self, out: &Path, mut edit: impl FnMut(&mut Block) -> Result<()>) -> Result<Description> {
         if let Some(file) = self.source.rearranged() {
             let Table { values, labels, description } = self.collect()?;
             let mut whole = Block { values, labels };
@@ -194,7 +206,7 @@ impl Input {
             block.values.rows_mut().into_iter().zip(&mut rows).for_each(|(mut old, new)| old.assign(&new));
             Ok(())
         };
-        self.rewrite(out, replace).map(drop)
+        self.write_edited(out, replace).map(drop)
     }
 
     fn describe(&self, rows: usize, missing: usize) -> Description {

@@ -12,7 +12,7 @@ use super::frame::Visit;
 use super::source::{self, Carry, Outline, Source};
 use crate::error::{AtPath, Error, Result};
 use crate::limits;
-use crate::table::{Block, Column, Features};
+use crate::table::{Block, Features};
 
 /// Far more than the header of any plain array, and a bound on the parser's work for anything else.
 const MAX_HEADER_BYTES: u64 = 10_000;
@@ -117,10 +117,6 @@ impl Source for Npy {
             visit(Block { values: source::matrix(path, rows, width, cells)?, labels: Vec::new() })?;
         }
         Ok(())
-    }
-
-    fn columns(&self, carry: Carry) -> Result<Vec<Column>> {
-        Ok(self.outline.columns_after([], carry))
     }
 }
 

@@ -47,6 +47,7 @@ pub(super) fn assign(
 
     let mut guessed = Vec::new();
     let mut unreadable = Vec::new();
+    let mut unchosen = Vec::new();
     let mut roles = Vec::new();
     for (position, field) in schema.fields.iter().enumerate() {
         let is_list = matches!(field.holds, Holds::Lists(_));
@@ -70,6 +71,7 @@ pub(super) fn assign(
         } else if chosen.is_empty() {
             Role::Feature
         } else {
+            unchosen.push(&field.name);
             Role::LeftOut
         });
     }
@@ -84,6 +86,9 @@ pub(super) fn assign(
     if !unreadable.is_empty() {
         notes.push(format!("Left out, holding neither numbers nor text: {}.", words::list(unreadable)));
     }
+    if options.columns.is_empty() && !unchosen.is_empty() {
+        notes.push(format!("Not used, since the fit never saw them: {}.", words::list(unchosen)));
+    }
     Ok((roles, notes))
 }
 
@@ -92,8 +97,10 @@ fn expected_features(schema: &Schema, features: &Features) -> HashSet<usize> {
     let names: HashSet<_> = features.names().collect();
     let is_expected = |field: &Field| field.as_feature().feature_names().iter().any(|name| names.contains(name));
     let found: HashSet<_> = (0..schema.fields.len()).filter(|&field| is_expected(&schema.fields[field])).collect();
-    let is_complete =
-        found.len() == names.len() && found.iter().all(|&field| schema.fields[field].holds == Holds::Numbers);
+    // A column of row numbers that the earlier file lacked would shift every stand-in by one.
+    let has_extra = schema.fields.len() > names.len();
+    let could_be_feature = |field: &Field| field.holds == Holds::Numbers && !(has_extra && field.counts_rows);
+    let is_complete = found.len() == names.len() && found.iter().all(|&field| could_be_feature(&schema.fields[field]));
     let is_named = !matches!(features, Features::Unnamed(_));
     if (is_named && schema.has_header) || (!is_named && is_complete) { found } else { HashSet::new() }
 }

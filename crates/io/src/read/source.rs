@@ -8,7 +8,7 @@ use super::frame::{BLOCK_CELLS, Visit};
 use super::long::{ReducedStack, Triplets};
 use super::options::Decimal;
 use crate::error::{Error, Place, Result};
-use crate::table::{Column, Content, Features};
+use crate::table::{Column, Content, Features, LabelType};
 
 /// Which of the columns that are not features a pass carries along.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,14 +35,17 @@ pub(crate) struct Outline {
     pub(crate) decimal: Decimal,
     pub(crate) image_shape: Option<[usize; 2]>,
     pub(crate) rows: Option<usize>,
+    /// The value of a cell that a long table has no line for.
+    pub(crate) absent_value: f64,
     pub(crate) labels: Vec<String>,
+    /// The file's columns that writing it again would lose.
+    pub(crate) uncopied: Vec<String>,
     pub(crate) notes: Vec<String>,
 }
 
 impl Outline {
     pub(crate) fn new(path: &Path, format: String, features: Features, rows: Option<usize>) -> Self {
         let image_shape = if let Features::Pixels(shape) = features { Some(shape) } else { None };
-        let (labels, notes) = Default::default();
         Self {
             path: path.to_owned(),
             format,
@@ -51,8 +54,10 @@ impl Outline {
             decimal: Decimal::Point,
             image_shape,
             rows,
-            labels,
-            notes,
+            absent_value: f64::NAN,
+            labels: Vec::new(),
+            uncopied: Vec::new(),
+            notes: Vec::new(),
         }
     }
 
@@ -74,8 +79,12 @@ pub(crate) trait Source: Send + Sync {
     /// One pass. Where blocks end does not depend on the number of threads.
     fn scan(&self, carry: Carry, visit: Visit<'_>) -> Result<()>;
 
-    /// The columns of those blocks, in the file's order.
-    fn columns(&self, carry: Carry) -> Result<Vec<Column>>;
+    /// The columns of those blocks, in the file's order. By default the labels come first, and are text.
+    fn columns(&self, carry: Carry) -> Result<Vec<Column>> {
+        let outline = self.outline();
+        let labels = outline.labels.iter().map(|name| Column::new(name, Content::Label(LabelType::Text)));
+        Ok(outline.columns_after(labels, carry))
+    }
 
     /// The names of those blocks' labels.
     fn carried_names(&self, carry: Carry) -> Vec<String> {

@@ -9,7 +9,7 @@ use super::input::{Input, Table};
 use super::options::ReadOptions;
 use super::source::{Carry, Outline, Rearranged, Source};
 use crate::error::Result;
-use crate::table::{self, Block, Column, Content, Features, LabelType};
+use crate::table::{self, Block, Features};
 use crate::{limits, words};
 
 const ROW_LABEL: &str = "name";
@@ -25,7 +25,7 @@ impl Transposed {
     pub(super) fn new(source: Box<dyn Source>, options: &ReadOptions) -> Result<Self> {
         let file = Input::new(source, options);
         let Table { values, labels, description } = file.collect()?;
-        let Outline { path, format, mut notes, .. } = file.outline().clone();
+        let Outline { path, format, uncopied, mut notes, .. } = file.outline().clone();
         limits::check_columns(&path, values.nrows())?;
         let features = match labels.first() {
             Some(first) => {
@@ -40,6 +40,7 @@ impl Transposed {
         let labels = matches!(file.features(), Features::Named(_)).then(|| ROW_LABEL.to_owned()).into_iter().collect();
         let outline = Outline {
             labels,
+            uncopied,
             notes,
             ..Outline::new(&path, format!("{format}, transposed"), features, Some(values.ncols()))
         };
@@ -59,11 +60,6 @@ impl Source for Transposed {
             let labels = is_labelled.then(|| names.by_ref().take(rows.nrows()).collect()).into_iter().collect();
             visit(Block { values: rows.as_standard_layout().into_owned(), labels })
         })
-    }
-
-    fn columns(&self, carry: Carry) -> Result<Vec<Column>> {
-        let labels = self.outline.labels.iter().map(|name| Column::new(name, Content::Label(LabelType::Text)));
-        Ok(self.outline.columns_after(labels, carry))
     }
 
     fn rearranged(&self) -> Option<&dyn Rearranged> {

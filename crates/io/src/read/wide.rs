@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::frame::{self, Frame, Holds, Visit};
+use super::frame::{self, Frame, Visit};
 use super::options::{Expected, ReadOptions};
 use super::roles::{self, Role};
 use super::source::{Carry, Outline, Source};
@@ -48,6 +48,10 @@ impl Wide {
             has_header: schema.has_header,
             decimal: schema.decimal,
             labels,
+            uncopied: with_role(Role::LeftOut)
+                .filter(|field| !field.is_plain())
+                .map(|field| field.name.clone())
+                .collect(),
             notes,
             ..Outline::new(path, schema.format.clone(), features, schema.rows)
         };
@@ -63,7 +67,7 @@ impl Wide {
         let is_carried = |&field: &usize| match self.roles[field] {
             Role::Feature => false,
             Role::Label => carry != Carry::Nothing,
-            Role::LeftOut => carry == Carry::Everything && matches!(fields[field].holds, Holds::Numbers | Holds::Text),
+            Role::LeftOut => carry == Carry::Everything && fields[field].is_plain(),
         };
         (0..fields.len()).filter(is_carried).collect()
     }

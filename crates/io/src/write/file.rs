@@ -1,6 +1,7 @@
 //! One output file, written under a hidden name and then renamed.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
@@ -39,6 +40,16 @@ impl OutputFile {
         file.sync_data().at(&self.target)?;
         self.unfinished.persist(&self.target).at(&self.target)
     }
+}
+
+/// The path with its links followed, or merely made absolute if nothing is there yet.
+pub(super) fn resolved(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|_| std::path::absolute(path))
+}
+
+/// Whether writing to one path would replace what is at the other.
+pub(crate) fn is_same_file(left: &Path, right: &Path) -> bool {
+    matches!((resolved(left), resolved(right)), (Ok(left), Ok(right)) if left == right)
 }
 
 pub(super) fn parent(path: &Path) -> &Path {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use super::file::{UNFINISHED, parent};
+use super::file::{UNFINISHED, parent, resolved};
 use crate::error::{AtPath, Error, Result};
 
 /// How to recognise a folder that this library wrote: by a JSON file in it that lists its files.
@@ -40,7 +40,7 @@ impl OutputFolder {
     /// Starts a folder that [`commit`](Self::commit) will put at `path`.
     pub fn create(path: &Path, kind: FolderKind, replace: bool) -> Result<Self> {
         replaceable_files(path, kind, replace)?;
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).at(path)?;
+        let target = resolved(path).at(path)?;
         // Parents that do not exist yet are made only on commit.
         let beside = target.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&target);
         let start_in = |folder: &Path| tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(folder);

@@ -13,6 +13,7 @@ mod zarr;
 
 #[cfg(feature = "draws")]
 pub use draws::write_draws;
+pub(crate) use file::is_same_file;
 pub use folder::{FolderKind, OutputFolder};
 pub use table::{TableWriter, write_table};
 #[cfg(feature = "zarr")]

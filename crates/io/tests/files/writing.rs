@@ -63,6 +63,24 @@ fn rewriting_keeps_the_files_own_layout() {
 }
 
 #[test]
+fn rewriting_names_a_column_that_it_cannot_copy_and_spares_its_file() {
+    let scratch = Scratch::new();
+    let (path, out) = (scratch.path("in.parquet"), scratch.path("out.csv"));
+    let columns = vec![Column::new("a", Content::Real), Column::new("list", Content::List(2))];
+    stickbreak_io::write_table(&path, columns, &[], grid().view()).unwrap();
+    let input = Input::open(&path, &options(|options| options.exclude = names(&["list"]))).unwrap();
+    let description = input.rewrite(&out, |_| Ok(())).unwrap();
+    assert!(description.to_string().contains("Not copied to the output: \"list\""), "{description}");
+    assert_fails(input.rewrite(&path, |_| Ok(())), &["would lose \"list\""]);
+}
+
+#[test]
+fn a_sign_alone_is_no_formula() {
+    let file = "strand,a,b\n+,1.5,2\n-,3,4\n";
+    assert_eq!(filled_text(file, &ReadOptions::default()), file);
+}
+
+#[test]
 fn rewriting_joins_short_blocks_in_order() {
     let (scratch, mut blocks) = (Scratch::new(), 0);
     let (folder, out) = (fixture("duckdb-partitioned"), scratch.path("out.csv"));

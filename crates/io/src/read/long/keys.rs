@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use crate::error::{Error, Result};
-use crate::read::frame::{Holds, Schema};
+use crate::read::frame::Schema;
 use crate::read::options::{Expected, LongColumns, ReadOptions};
 use crate::table::Texts;
 
@@ -62,9 +62,7 @@ impl Keys {
         }
         let fields: Vec<_> = keys.fields().collect();
         for (position, &field) in fields.iter().enumerate() {
-            if fields[..position].contains(&field)
-                || !matches!(schema.fields[field].holds, Holds::Numbers | Holds::Text)
-            {
+            if fields[..position].contains(&field) || !schema.fields[field].is_plain() {
                 let name = &schema.fields[field].name;
                 return Err(Error::file(
                     path,

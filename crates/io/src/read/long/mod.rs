@@ -1,5 +1,6 @@
 //! Tables with one line per cell: a long table, a long stack, or a stack that a database has reduced.
 
+mod grid;
 mod keys;
 mod reduced;
 mod stack;
@@ -13,15 +14,15 @@ pub(super) use keys::Keys;
 pub use reduced::ReducedStack;
 pub use table::Triplets;
 
-use super::check::{self, CellCheck};
-use super::frame::{self, BLOCK_CELLS, Frame, Holds};
+use super::check::CellCheck;
+use super::frame::{self, BLOCK_CELLS, Frame};
 use super::input;
 use super::options::{Absent, ReadOptions, Values};
 use super::source::{Outline, Source};
 use crate::error::{Error, Result};
-use crate::table::{Block, Column, Content, Features, Texts};
+use crate::table::{Block, Column, Content, Features, LabelType, Texts};
+use crate::words;
 use crate::write::TableWriter;
-use crate::{limits, words};
 
 pub(super) fn open(
     path: &Path,
@@ -80,6 +81,12 @@ impl LongFile {
         if cell.is_empty() { Err(self.error(line, field, "the key is empty")) } else { Ok(cell) }
     }
 
+    /// A key column as a label, given all its values.
+    fn key_column(&self, field: usize, keys: &Texts) -> Column {
+        let field = &self.frame.schema().fields[field];
+        Column::new(&field.name, Content::Label(field.label_type.unwrap_or_else(|| LabelType::of(keys.iter()))))
+    }
+
     fn repeated(&self, line: usize, earlier: Option<usize>) -> Error {
         let earlier = earlier.map_or("an earlier line".to_owned(), |earlier| self.frame.locate(earlier).position);
         self.frame
@@ -107,6 +114,7 @@ impl LongFile {
         let schema = self.frame.schema();
         let mut outline = Outline::new(&self.path, format!("{} {form}", schema.format), features, Some(rows));
         outline.labels.extend(label.map(|field| self.name(field).to_owned()));
+        outline.uncopied.extend(schema.fields.iter().filter(|field| !field.is_plain()).map(|field| field.name.clone()));
         outline.notes.clone_from(&schema.notes);
         let unused: Vec<_> = (0..schema.fields.len()).filter(|&field| !self.keys.contains(field)).collect();
         if !unused.is_empty() {
@@ -126,9 +134,7 @@ impl LongFile {
         keys_of: impl Fn((usize, usize)) -> [String; 3],
     ) -> Result<()> {
         let schema = self.frame.schema();
-        let is_carried = |field: usize| {
-            field != self.keys.value && matches!(schema.fields[field].holds, Holds::Numbers | Holds::Text)
-        };
+        let is_carried = |field: usize| field != self.keys.value && schema.fields[field].is_plain();
         let carried: Vec<_> = (0..schema.fields.len()).filter(|&field| is_carried(field)).collect();
         let key_slots = [Some(self.keys.row), Some(self.keys.column), self.keys.image]
             .map(|key| carried.iter().position(|&field| Some(field) == key));
@@ -166,63 +172,5 @@ impl LongFile {
             }
         }
         writer.finish()
-    }
-}
-
-/// The range of the image coordinates seen so far.
-#[derive(Default)]
-struct Extent {
-    has_zero: bool,
-    largest: [usize; 2],
-}
-
-impl Extent {
-    /// Takes in a block whose second and third numeric columns are the coordinates.
-    fn include(&mut self, file: &LongFile, first_line: usize, block: &Block) -> Result<()> {
-        for (axis, field) in [file.keys.row, file.keys.column].into_iter().enumerate() {
-            for (line, &position) in (first_line..).zip(block.values.column(axis + 1)) {
-                if !check::is_count(position) {
-                    let problem = format!("{position} is not a position in an image (a whole number from 0 or 1)");
-                    return Err(file.error(line, field, problem));
-                }
-                if position > limits::MAX_PIXELS as f64 {
-                    let place = file.frame.locate(line).in_column(file.name(field));
-                    let limit = format!("the limit of {} pixels", limits::MAX_PIXELS);
-                    let problem = format!("{}: position {position} puts the image over {limit}", place.position);
-                    return Err(Error::too_large(&place.path, problem));
-                }
-                self.has_zero |= position == 0.0;
-                self.largest[axis] = self.largest[axis].max(position as usize);
-            }
-        }
-        Ok(())
-    }
-
-    fn grid(&self, file: &LongFile) -> Result<Grid> {
-        let origin = usize::from(!self.has_zero);
-        let seen = self.largest.map(|largest| largest + 1 - origin);
-        // Sparse images may never reach their edges, so a stated shape may be the larger.
-        let shape = file.options.shape.map_or(seen, |stated| [stated[0].max(seen[0]), stated[1].max(seen[1])]);
-        limits::check_pixels(&file.path, shape)?;
-        Ok(Grid { origin, shape })
-    }
-}
-
-/// How coordinates map to pixels.
-#[derive(Clone, Copy)]
-struct Grid {
-    /// 0 if any coordinate is 0, and otherwise 1.
-    origin: usize,
-    shape: [usize; 2],
-}
-
-impl Grid {
-    fn pixels(self) -> usize {
-        self.shape[0] * self.shape[1]
-    }
-
-    fn pixel(self, row: f64, column: f64) -> Option<usize> {
-        let [row, column] = [row, column].map(|position| (position as usize).wrapping_sub(self.origin));
-        (row < self.shape[0] && column < self.shape[1]).then(|| row * self.shape[1] + column)
     }
 }

@@ -4,14 +4,15 @@ use std::path::Path;
 
 use ndarray::Array2;
 
-use super::{Extent, LongFile};
+use super::LongFile;
+use super::grid::Extent;
 use crate::error::{Error, Result};
 use crate::read::check::is_count;
 use crate::read::frame::Visit;
 use crate::read::open;
 use crate::read::options::{Dialect, ReadOptions, Values};
 use crate::read::source::{Carry, Outline, Source};
-use crate::table::{Column, Features};
+use crate::table::Features;
 
 /// All that the likelihood of a stack of counts needs.
 #[derive(Clone, Debug, PartialEq)]
@@ -122,10 +123,6 @@ impl Source for Reduced {
 
     fn scan(&self, _: Carry, _: Visit<'_>) -> Result<()> {
         Err(no_images(&self.outline.path))
-    }
-
-    fn columns(&self, carry: Carry) -> Result<Vec<Column>> {
-        Ok(self.outline.columns_after([], carry))
     }
 
     fn reduced(&self) -> Option<&ReducedStack> {

@@ -8,14 +8,15 @@ use std::path::Path;
 
 use ndarray::ArrayView2;
 
+use super::LongFile;
+use super::grid::{Extent, Grid};
 use super::keys::Numbering;
-use super::{Extent, Grid, LongFile};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::read::frame::Visit;
 use crate::read::number::NumberFormat;
 use crate::read::source::{self, Carry, Outline, Rearranged, Source};
-use crate::table::{Block, Column, Content, Features, LabelType};
+use crate::table::{Block, Column, Features};
 
 /// Marks a pixel that no line has given yet. Checked values are never infinite.
 const UNSEEN: f64 = f64::INFINITY;
@@ -25,7 +26,6 @@ pub(super) struct LongStack {
     grid: Grid,
     images: Numbering,
     last_lines: Vec<usize>,
-    absent_value: f64,
     outline: Outline,
 }
 
@@ -56,15 +56,20 @@ impl LongStack {
         let count = last_lines.len();
         let (absent_value, note) = file.absent_value((count * grid.pixels()).saturating_sub(lines), has_zero)?;
         let mut outline = file.outline("in long form", Features::Pixels(grid.shape), count, file.keys.image);
+        // Sparse images may never reach their first row and column, whatever those are called.
+        let is_origin_guessed = note.is_some() && grid.origin == 1;
+        outline.absent_value = absent_value;
         outline.notes.extend(note);
-        Ok(Self { file, grid, images, last_lines, absent_value, outline })
+        outline.notes.extend(is_origin_guessed.then(|| "Positions count from 1, since none is 0.".to_owned()));
+        Ok(Self { file, grid, images, last_lines, outline })
     }
 
     /// Makes a block of the first `count` open images, the first of which is image `first`.
     fn block(&self, open: &mut VecDeque<Vec<f64>>, first: usize, count: usize, carry: Carry) -> Result<Block> {
         let mut cells = Vec::with_capacity(count * self.grid.pixels());
         for image in open.drain(..count) {
-            cells.extend(image.into_iter().map(|pixel| if pixel == UNSEEN { self.absent_value } else { pixel }));
+            cells
+                .extend(image.into_iter().map(|pixel| if pixel == UNSEEN { self.outline.absent_value } else { pixel }));
         }
         let keys = || (first..first + count).map(|image| self.images.keys().get(image)).collect();
         let labels = (carry != Carry::Nothing && self.file.keys.image.is_some()).then(keys).into_iter().collect();
@@ -114,11 +119,7 @@ impl Source for LongStack {
     }
 
     fn columns(&self, carry: Carry) -> Result<Vec<Column>> {
-        let label = self.file.keys.image.map(|field| {
-            let field = &self.file.frame.schema().fields[field];
-            let label_type = field.label_type.unwrap_or_else(|| LabelType::of(self.images.keys().iter()));
-            Column::new(&field.name, Content::Label(label_type))
-        });
+        let label = self.file.keys.image.map(|field| self.file.key_column(field, self.images.keys()));
         Ok(self.outline.columns_after(label, carry))
     }
 

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::limits::{self, MAX_LONG_LINES};
 use crate::read::frame::Visit;
 use crate::read::source::{Carry, Outline, Rearranged, Source};
-use crate::table::{Block, Column, Content, Features, LabelType, Texts};
+use crate::table::{Block, Column, Features, Texts};
 
 /// The cells of a long table. Its columns are the input's [features](crate::Input::features).
 pub struct Triplets {
@@ -86,7 +86,6 @@ impl Triplets {
 pub(super) struct LongTable {
     file: LongFile,
     triplets: Triplets,
-    absent_value: f64,
     outline: Outline,
 }
 
@@ -102,7 +101,8 @@ impl LongTable {
         let features = Features::Named(triplets.columns.keys().iter().map(str::to_owned).collect());
         let mut outline = file.outline("in long form", features, rows, Some(file.keys.row));
         outline.notes.extend(note);
-        Ok(Self { file, triplets, absent_value, outline })
+        outline.absent_value = absent_value;
+        Ok(Self { file, triplets, outline })
     }
 }
 
@@ -117,7 +117,7 @@ impl Source for LongTable {
         let mut cells = self.triplets.cells.iter().peekable();
         (0..total).step_by(step).try_for_each(|first| {
             let end = total.min(first + step);
-            let mut values = Array2::from_elem((end - first, width), self.absent_value);
+            let mut values = Array2::from_elem((end - first, width), self.outline.absent_value);
             while let Some(cell) = cells.next_if(|cell| (cell.row as usize) < end) {
                 values[[cell.row as usize - first, cell.column as usize]] = cell.value;
             }
@@ -127,13 +127,11 @@ impl Source for LongTable {
     }
 
     fn columns(&self, carry: Carry) -> Result<Vec<Column>> {
-        let field = &self.file.frame.schema().fields[self.file.keys.row];
-        let label_type = field.label_type.unwrap_or_else(|| LabelType::of(self.triplets.row_keys().iter()));
-        Ok(self.outline.columns_after([Column::new(&field.name, Content::Label(label_type))], carry))
+        Ok(self.outline.columns_after([self.file.key_column(self.file.keys.row, self.triplets.row_keys())], carry))
     }
 
     fn triplets(&self) -> Option<&Triplets> {
-        self.absent_value.is_nan().then_some(&self.triplets)
+        self.outline.absent_value.is_nan().then_some(&self.triplets)
     }
 
     fn rearranged(&self) -> Option<&dyn Rearranged> {

@@ -41,6 +41,10 @@ impl Layout {
             notes.push(format!("Skipped the title above line {}.", sample.line_number(lines[top].start)));
         }
         let names = if has_header {
+            let numbers = first.cells.iter().filter(|cell| judge.number(cell).is_some_and(f64::is_finite)).count();
+            if header.is_none() && 2 * numbers > first.cells.len() {
+                notes.push("The first line is names, though most are numbers. --no-header overrides this.".to_owned());
+            }
             judge.names(first, body).ok_or_else(|| {
                 let (names, cells) = (first.cells.len(), judge.width);
                 let place = Place::new(path, format!("line {}", sample.line_number(first.start)));
