@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView1, Axis};
+use ndarray::Array2;
 use stickbreak_autodiff::kernels::sum;
 
 use super::pass::Survey;
-use crate::linalg::{Eigen, LaneCholesky, LineMajor, Metric, Rows, eigen, gram, product, row_major, scale_columns};
+use crate::linalg::{Eigen, LaneCholesky, LineMajor, Metric, Rows, eigen, product, row_major, scale_columns};
 
 /// In cells x unknowns², the work up to which each line always has its own precision matrix, and beyond which none has.
 const CHEAP_WORK: usize = 1_000_000;
@@ -29,12 +29,11 @@ impl Guide {
         cells * unknowns * unknowns <= MOST_WORK
     }
 
-    /// One that keeps whatever cells the survey has.
-    pub(super) fn per_line(Survey { own, across, cells, .. }: Survey) -> Self {
-        Self { own, across, roots: cells.map(|cells| cells.mapv_into(f64::sqrt)) }
+    pub(super) fn separable(own: Vec<f64>, across: Vec<f64>) -> Self {
+        Self { own, across, roots: None }
     }
 
-    /// One that keeps them only if they are worth their cost.
+    /// One that keeps the survey's cells only if they are worth their cost.
     pub(super) fn new(mut survey: Survey, unknowns: usize) -> Self {
         let (total, mut misfit) = (sum(&survey.own), 0.0);
         for (line, margin) in survey.cells.iter().flat_map(|cells| cells.rows()).zip(&survey.own) {
@@ -47,7 +46,7 @@ impl Guide {
         survey
             .cells
             .take_if(|cells| cells.len() * unknowns * unknowns > CHEAP_WORK && misfit < SEPARABLE_VARIANCE * total);
-        Self::per_line(survey)
+        Self { own: survey.own, across: survey.across, roots: survey.cells.map(|cells| cells.mapv_into(f64::sqrt)) }
     }
 
     /// The same information as the other side sees it.
@@ -72,22 +71,27 @@ impl Guide {
         if let Some(roots) = &self.roots {
             return Preconditioner::PerLine { design: LineMajor::new(design.view()), size: design.nrows(), roots };
         }
-        let total = sum(&self.across).max(f64::MIN_POSITIVE);
-        let roots: Vec<f64> = self.across.iter().map(|margin| (margin / total).sqrt()).collect();
-        let shared = eigen(gram(scale_columns(design.clone(), &roots).view()).view());
-        Preconditioner::Separable { shared, multiples: &self.own }
+        Preconditioner::Separable { shared: self.shared(design).1, multiples: &self.own }
     }
 
-    /// The unknowns of all the lines that come closest to adding `targets`, which are lines x cells.
-    pub(super) fn imitate(&self, metric: &Metric<'_>, design: &Array2<f64>, targets: Array2<f64>) -> Array2<f64> {
-        let weighted = match &self.roots {
-            Some(roots) => targets * roots * roots,
-            None => {
-                let own = ArrayView1::from(&self.own).insert_axis(Axis(1));
-                scale_columns(targets, &self.across) * own / sum(&self.across).max(f64::MIN_POSITIVE)
-            }
-        };
-        metric.colour(metric.whiten(product(design.view(), weighted.t())))
+    /// The design with each cell weighted by its share of the information, and a line's information per unit of its own.
+    fn shared(&self, design: &Array2<f64>) -> (Array2<f64>, Eigen) {
+        let total = sum(&self.across).max(f64::MIN_POSITIVE);
+        let weighted = scale_columns(design.clone(), &self.across) / total;
+        let information = eigen(product(weighted.view(), design.t()).view());
+        (weighted, information)
+    }
+
+    /// The unknowns of all the lines that come closest to adding some targets, going by the margins alone. `contract`
+    /// multiplies a matrix by the targets, which are cells x lines.
+    pub(super) fn imitate(
+        &self,
+        design: &Array2<f64>,
+        contract: impl FnOnce(&Array2<f64>) -> Array2<f64>,
+    ) -> Array2<f64> {
+        let (weighted, shared) = self.shared(design);
+        let metric = Metric::separable(&shared, &self.own);
+        metric.colour(metric.whiten(scale_columns(contract(&weighted), &self.own)))
     }
 }
 

@@ -1,79 +1,99 @@
 //! Following the unknowns of new rows of counts from one posterior draw to the next.
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
+use stickbreak_autodiff::kernels::ln_in_place;
 use stickbreak_samplers::ChainRng;
 
 use super::guide::Guide;
 use super::layer::Layer;
 use super::lines::{Point, Regression, WIDEST_TURN, metropolis_rule};
-use super::pass::{Cells, Survey};
+use super::pass::{Cells, Pass};
+use crate::linalg::{Rows, product, row_major};
 use crate::predict::RowModel;
 
 /// Rounds of Newton steps to the mode under the first draw, and trajectories that follow them.
-const CLIMBS: usize = 12;
+const CLIMBS: usize = 10;
 const FIRST_TRAJECTORIES: usize = 10;
 /// Trajectories under each later draw, which starts where the last one ended.
 const TRAJECTORIES: usize = 2;
 
-pub(crate) struct RowTracker {
+pub(crate) struct RowTracker<'a> {
     cells: Cells,
-    /// The rows' latest linear predictors; at first, the logarithms of their counts.
-    linear: Array2<f64>,
-    /// The information at the rows' mode under the first draw; at first, that of Poisson counts at `linear`.
+    /// The information at the rows' mode under the first draw.
     guide: Guide,
-    /// Empty until the mode has been found.
     turns: Vec<f64>,
+    /// The latest draw, and the rows' unknowns under it.
+    model: &'a RowModel,
+    unknowns: Array2<f64>,
 }
 
-impl RowTracker {
-    pub(crate) fn new(counts: ArrayView2<'_, f64>, exposure: Option<ArrayView2<'_, f64>>) -> Self {
-        let means = crate::linalg::row_major(counts).mapv_into(|count| if count.is_nan() { 0.0 } else { count + 0.5 });
-        let linear = exposure.iter().fold(means.mapv(|mean| mean.max(0.5)), |means, exposure| means / exposure).ln();
-        let [own, across] = [1, 0].map(|axis| means.sum_axis(Axis(axis)).to_vec());
-        let guide = Guide::per_line(Survey { log_likelihood: f64::NAN, own, across, cells: Some(means) });
-        Self { cells: Cells::new([Layer::of_table(counts, exposure)].into()), linear, guide, turns: Vec::new() }
+/// The unknowns that best give the logarithms of the counts. A gap is taken to be as high as the rest of its row.
+fn from_logarithms(
+    counts: ArrayView2<'_, f64>,
+    exposure: Option<ArrayView2<'_, f64>>,
+    model: &RowModel,
+) -> Array2<f64> {
+    let means = row_major(counts) + 0.5;
+    let [own, across] = [1, 0].map(|axis| means.fold_axis(Axis(axis), 0.0, |sum, mean| sum + mean.max(0.0)).to_vec());
+    let mut targets = exposure.iter().fold(means, |means, exposure| means / exposure);
+    ln_in_place(targets.flat_mut());
+    targets -= &ArrayView1::from(&model.offset);
+    for mut row in targets.rows_mut() {
+        let (count, sum) = row
+            .iter()
+            .filter(|value| !value.is_nan())
+            .fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
+        row.mapv_inplace(|value| if value.is_nan() { sum / f64::max(count, 1.0) } else { value });
+    }
+    Guide::separable(own, across).imitate(&model.design, |weighted| product(weighted.view(), targets.t()))
+}
+
+impl<'a> RowTracker<'a> {
+    /// Settles the rows under a first draw, which must give them some unknowns.
+    pub(crate) fn new(
+        counts: ArrayView2<'_, f64>,
+        exposure: Option<ArrayView2<'_, f64>>,
+        model: &'a RowModel,
+        rng: &mut ChainRng,
+    ) -> Self {
+        let (rows, cells) = (counts.nrows(), Cells::new([Layer::of_table(counts, exposure)].into()));
+        let unknowns = from_logarithms(counts, exposure, model);
+        let mut tracker = Self { cells, guide: Guide::default(), turns: vec![WIDEST_TURN; rows], model, unknowns };
+        for _ in 0..CLIMBS {
+            let survey =
+                |mut pass: Box<dyn Pass + '_>| pass.survey(tracker.unknowns.view(), 0..rows, model.noise[0], true);
+            tracker.guide = Guide::new(survey(tracker.cells.pass(&model.design, &model.offset)), model.design.nrows());
+            tracker.update(|regression, point, _| regression.climb(point, 3));
+        }
+        tracker.sample(FIRST_TRAJECTORIES, rng);
+        tracker
     }
 
-    /// Starts from the unknowns that come closest to the latest linear predictors, and lets `update` move them.
-    fn update(
-        &mut self,
-        model: &RowModel,
-        update: impl FnOnce(&mut Regression<'_>, &mut Point, &mut [f64]),
-    ) -> Array2<f64> {
-        let (preconditioner, mut pass) =
-            (self.guide.preconditioner(&model.design), self.cells.pass(&model.design, &model.offset));
-        let metric = &preconditioner.metric(0..self.linear.nrows());
-        let mut regression = Regression { pass: &mut *pass, metric, first: 0, dispersion: model.noise[0] };
-        let mut point = regression.evaluate(self.guide.imitate(
-            metric,
-            &model.design,
-            &self.linear - &ArrayView1::from(&model.offset),
-        ));
+    fn update(&mut self, update: impl FnOnce(&mut Regression<'_>, &mut Point, &mut [f64])) {
+        let RowModel { design, offset, noise, .. } = self.model;
+        let (preconditioner, mut pass) = (self.guide.preconditioner(design), self.cells.pass(design, offset));
+        let metric = &preconditioner.metric(0..self.turns.len());
+        let mut regression = Regression { pass: &mut *pass, metric, first: 0, dispersion: noise[0] };
+        let mut point = regression.evaluate(std::mem::take(&mut self.unknowns));
         update(&mut regression, &mut point, &mut self.turns);
-        self.linear = model.linear(&point.unknowns);
-        point.unknowns
+        self.unknowns = point.unknowns;
     }
 
-    /// The rows' unknowns under this draw, as unknowns x rows.
-    pub(crate) fn draw(&mut self, model: &RowModel, rng: &mut ChainRng) -> Array2<f64> {
-        let (rows, first) = (self.linear.nrows(), self.turns.is_empty());
-        if model.design.is_empty() {
-            return Array2::zeros((0, rows));
-        }
-        for _ in 0..if first { CLIMBS } else { 0 } {
-            let unknowns = self.update(model, |regression, point, _| regression.climb(point, 3));
-            self.guide = Guide::per_line(self.cells.pass(&model.design, &model.offset).survey(
-                unknowns.view(),
-                0..rows,
-                model.noise[0],
-                true,
-            ));
-        }
-        self.turns.resize(rows, WIDEST_TURN);
-        self.update(model, |regression, point, turns| {
-            for _ in 0..if first { FIRST_TRAJECTORIES } else { TRAJECTORIES } {
-                regression.sample(point, turns, true, metropolis_rule, rng);
-            }
-        })
+    fn sample(&mut self, trajectories: usize, rng: &mut ChainRng) {
+        self.update(|regression, point, turns| {
+            (0..trajectories).for_each(|_| regression.sample(point, turns, true, metropolis_rule, rng));
+        });
+    }
+
+    /// The rows' unknowns under this draw, as unknowns x rows. They start as near as they can to the last log means.
+    pub(crate) fn draw(&mut self, model: &'a RowModel, rng: &mut ChainRng) -> Array2<f64> {
+        let last = std::mem::replace(&mut self.model, model);
+        let shift = (&ArrayView1::from(&last.offset) - &ArrayView1::from(&model.offset)).insert_axis(Axis(1));
+        self.unknowns = self.guide.imitate(&model.design, |weighted| {
+            product(product(weighted.view(), last.design.t()).view(), self.unknowns.view())
+                + product(weighted.view(), shift.view())
+        });
+        self.sample(TRAJECTORIES, rng);
+        self.unknowns.clone()
     }
 }

@@ -126,9 +126,17 @@ impl Family {
     ) {
         let rows = block.values.nrows();
         if let Self::Counts { .. } = self {
-            let mut tracker =
-                RowTracker::new(block.values.view(), block.exposure.as_ref().map(|exposure| exposure.view()));
-            return models.for_each(|model| visit(model, Unknowns { draw: tracker.draw(model, rng), mean: None }, rng));
+            let (exposure, mut tracker) = (block.exposure.as_ref().map(|exposure| exposure.view()), None);
+            for model in models {
+                let start = || RowTracker::new(block.values.view(), exposure, model, rng);
+                // The images of a stack have no unknowns of their own.
+                let draw = match model.design.is_empty() {
+                    true => Array2::zeros((0, rows)),
+                    false => tracker.get_or_insert_with(start).draw(model, rng),
+                };
+                visit(model, Unknowns { draw, mean: None }, rng);
+            }
+            return;
         }
         let mut sparse = SparseRows::new(block.values.ncols());
         (0..rows).for_each(|row| sparse.push_dense(block.values.line(row).iter().copied()));
