@@ -21,6 +21,7 @@ use crate::linalg::{add_product, product};
 use crate::numeric::{acceptance_chance, metropolis, normal, normals};
 
 const TARGET_ACCEPTANCE: f64 = 0.75;
+const END_KICK: f64 = 0.3864;
 const MOST_STEPS: usize = 200;
 /// The most steps x components x columns² of a trajectory, which keeps it under about a second. It sets the pace of
 /// the noise on a ridge only if that allows a long one.
@@ -44,7 +45,10 @@ fn affordable_steps(factors: &Factors) -> usize {
     (MOST_WORK / (factors.len() * factors.lines[Side::Columns].pow(2))).clamp(4, MOST_STEPS)
 }
 
-/// Moves `point` by leapfrog steps from a random momentum, and returns the log acceptance ratio.
+/// Moves `point` by an even number of steps from a random momentum, and returns the log acceptance ratio.
+///
+/// Long and short kicks alternate, as in the two-stage integrator of least error (McLachlan 1995). With thousands of
+/// coordinates it is error, not stability, that limits the step, and this one goes further than leapfrog.
 fn travel(
     target: &mut Target<'_>,
     geometry: &Geometry,
@@ -62,7 +66,7 @@ fn travel(
     };
     let (mut density, gradient) = target.evaluate(point);
     let start = density - 0.5 * momentum.squared_norm();
-    kick(&mut momentum, gradient, 0.5 * step);
+    kick(&mut momentum, gradient, END_KICK * step);
     for remaining in (0..steps).rev() {
         add_product(&mut point.loadings, step, (&momentum.loadings * &scales.loadings).view(), basis.view());
         point.scalars.scaled_add(step, &(&momentum.scalars * &scales.scalars));
@@ -71,14 +75,19 @@ fn travel(
         if !density.is_finite() {
             return f64::NAN;
         }
-        kick(&mut momentum, gradient, if remaining == 0 { 0.5 * step } else { step });
+        let share = match remaining {
+            0 => END_KICK,
+            _ if remaining % 2 == 0 => 2.0 * END_KICK,
+            _ => 2.0 - 2.0 * END_KICK,
+        };
+        kick(&mut momentum, gradient, share * step);
     }
     density - 0.5 * momentum.squared_norm() - start
 }
 
 impl Collapsed {
     pub(super) fn new() -> Self {
-        Self { log_step: 0.2_f64.ln(), age: 0, geometry: None }
+        Self { log_step: 0.3_f64.ln(), age: 0, geometry: None }
     }
 
     /// Whether noise and loadings trade off so freely that every sweep needs this move.
@@ -104,7 +113,7 @@ impl Collapsed {
         let (mut target, mut point) = Target::new(data, factors, prior, noise, geometry.hinge);
         let step = self.log_step.exp();
         let wanted = LENGTH * geometry.ridge * rng.random_range(0.5..1.5) / step;
-        let steps = (wanted.round() as usize).clamp(1, affordable_steps(factors));
+        let steps = (wanted.round() as usize).clamp(1, affordable_steps(factors)).next_multiple_of(2);
         let log_ratio = travel(&mut target, geometry, &mut point, step * rng.random_range(0.7..1.2), steps, rng);
         if tuning {
             self.age += 1;
