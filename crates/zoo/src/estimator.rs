@@ -51,7 +51,8 @@ pub struct Priors {
     pub pooling_mean: f64,
     /// Its sd.
     pub pooling_sd: f64,
-    /// The sd of the log of the typical noise variance, about the mean log variance of the columns.
+    /// The sd of the log of the typical noise variance, about the columns' mean log variance times the learned
+    /// power of their variance that the noise follows.
     pub noise_level_sd: f64,
     /// The half-Cauchy scale of the noise sd of basic PCA.
     pub noise_scale: f64,

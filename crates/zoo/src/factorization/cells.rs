@@ -26,8 +26,9 @@ impl<T: Real> Cell<T> {
     }
 
     #[inline(always)]
-    fn negative_binomial(self, dispersion: T, size: T) -> T {
-        self.sum * self.log_mean - self.count.mul_add(size, self.sum) * (dispersion * self.mean).vector_ln_1p()
+    fn negative_binomial(self, dispersion: [T; 2], size: [T; 2]) -> T {
+        let log = dispersion[0].mul_add(self.mean, dispersion[1] * self.mean).vector_ln_1p();
+        self.sum * (self.log_mean - log) - self.count * size[0].mul_add(log, size[1] * log)
     }
 
     #[inline(always)]
@@ -130,7 +131,9 @@ impl<T: Real> Run<'_, T> {
         if dispersion < 1e12 * T::min_positive_value().wide() {
             return self.map(Cell::poisson);
         }
-        let (dispersion, size) = (T::of(dispersion), T::of(dispersion.recip()));
+        // Each in two parts, since a rounding that all cells share would add up over the table.
+        let [dispersion, size] =
+            [dispersion, dispersion.recip()].map(|all| [T::of(all), T::of(all - T::of(all).wide())]);
         self.map(
             #[inline(always)]
             |cell| cell.negative_binomial(dispersion, size),

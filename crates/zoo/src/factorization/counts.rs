@@ -37,6 +37,11 @@ pub(super) struct Problem {
 }
 
 impl Problem {
+    /// The cells of all the layers.
+    pub(super) fn size(&self) -> usize {
+        self.layers.len() * self.layers[0].sums.len()
+    }
+
     /// The terms of the log likelihood that the histogram gives.
     pub(super) fn log_normaliser(&self, dispersion: f64) -> f64 {
         self.histogram.as_ref().map_or(0.0, |histogram| histogram.log_normaliser(dispersion))
@@ -68,7 +73,7 @@ fn in_passes<R: Send>(
     visit: impl Fn(&mut dyn Pass, ArrayView2<'_, f64>, Range<usize>) -> R + Sync,
 ) -> Vec<R> {
     let (design, offset) = (factors.design(side), offset(factors, intercept, side));
-    in_pieces(factors.lines[side], problem.layers[0].sums.len(), |lines| {
+    in_pieces(factors.lines[side], problem.size(), |lines| {
         visit(&mut *problem.cells[side].pass(&design, &offset), factors.part(side, factors.latent(side)), lines)
     })
 }
@@ -83,7 +88,7 @@ fn totals(problem: &Problem, factors: &Factors, intercept: f64, dispersions: &[f
 
 impl Counts {
     pub(super) fn new(problem: Arc<Problem>, factors: &Factors, intercept: f64, dispersion: f64) -> Self {
-        let total = sum(problem.layers[0].sums.flat());
+        let total = problem.layers.iter().map(|layer| sum(layer.sums.flat())).sum();
         let mut counts = Self {
             problem,
             intercept,
@@ -131,7 +136,7 @@ impl Counts {
         let (latent, design, offset) =
             (factors.latent(side), factors.design(side), offset(factors, self.intercept, side));
         let (preconditioner, dispersion) = (self.guides[side].preconditioner(&design), self.dispersion.value);
-        let pieces = in_random_pieces(factors.lines[side], self.cells(), rng, |lines, rng| {
+        let pieces = in_random_pieces(factors.lines[side], self.problem.size(), rng, |lines, rng| {
             let mut pass = self.problem.cells[side].pass(&design, &offset);
             let of_block = |lines: Range<usize>| {
                 let (metric, mut turns) =

@@ -106,7 +106,7 @@ impl Terms {
                 || terms.of_lines(problem, lines, inputs, partials),
             )
         };
-        let (height, cells) = (problem.layers[0].sums.nrows(), problem.layers[0].sums.len());
+        let (height, cells) = (problem.layers[0].sums.nrows(), problem.size());
         if piece_count(height, cells) == 1 {
             return of_lines(self, 0..height, partials);
         }

@@ -17,6 +17,7 @@ pub(super) const WIDEST_TURN: f64 = 0.635;
 const TARGET_ACCEPTANCE: f64 = 0.75;
 
 /// Decides on a proposal, from its log acceptance ratio and a uniform draw.
+#[doc(hidden)]
 pub type AcceptanceRule = fn(f64, f64) -> bool;
 
 pub(super) fn metropolis_rule(log_ratio: f64, uniform: f64) -> bool {

@@ -62,9 +62,11 @@ pub struct FactorizationOptions {
     pub effects: Option<bool>,
     /// By default, Poisson for the basic model and negative binomial for the adaptive one.
     pub noise: Option<CountNoise>,
-    /// How the Gibbs kernel decides on its proposals. The default is Metropolis's rule; Barker's is exact too.
+    /// How the Gibbs kernel decides on moves of the lines and of the intercept, so that calibration can try others.
+    #[doc(hidden)]
     pub acceptance: AcceptanceRule,
     /// Whether the Gibbs kernel's lines share one preconditioner whatever their number, as those of large tables do.
+    #[doc(hidden)]
     pub shared_preconditioner: bool,
 }
 

@@ -12,7 +12,7 @@ use crate::gibbs::Plane;
 use crate::linalg::{Real, Rows, product, product_into};
 use crate::pieces::split;
 
-/// Single precision is used while its rounding error in the whole log likelihood is surely under this. The error
+/// Single precision is used while its rounding error in the whole log likelihood is estimated at under this. The error
 /// changes with the last bits of the unknowns, so it favours no region; it only blurs a few Metropolis decisions.
 const MOST_ROUNDING_ERROR: f64 = 0.25;
 
@@ -255,5 +255,31 @@ impl<T: Real> Pass for Typed<'_, T> {
             planes.iter_mut().enumerate().for_each(|(index, plane)| plane.assign(lines.start, self.output(index)));
         }
         planes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use stickbreak_model::distributions::random::negative_binomial;
+    use stickbreak_samplers::chain_rng;
+
+    use super::*;
+    use crate::numeric::normals;
+
+    #[test]
+    fn single_precision_gives_the_likelihood_ratios_of_double_on_large_counts() {
+        let rng = &mut chain_rng(1, 0);
+        let (design, unknowns, offset) = (normals((2, 120), rng) * 0.2, normals((2, 1500), rng), [6.0; 120]);
+        let means = (product(unknowns.t(), design.view()) + offset[0]).exp();
+        let layers: Arc<[Layer]> =
+            [Layer::of_table(means.mapv(|mean| negative_binomial(mean, 50.0, rng)).view(), None)].into();
+        let single = Cells::new(layers.clone());
+        assert!(matches!(single, Cells::Single(_)));
+        let dispersions: Vec<f64> = (0..20).map(|step| 0.02 + 1e-5 * f64::from(step)).collect();
+        let [single, double] = [single, Cells::Double(layers)]
+            .map(|cells| cells.pass(&design, &offset).totals(unknowns.view(), 0..1500, &dispersions));
+        for (own, exact) in single.iter().zip(&double) {
+            assert!(((own - single[0]) - (exact - double[0])).abs() < MOST_ROUNDING_ERROR, "{own} and {exact}");
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! The prior on the weights.
 
+use stickbreak_autodiff::kernels::exp_in_place;
+
 use super::Factors;
 use crate::Priors;
 use crate::numeric::log_add;
@@ -57,17 +59,26 @@ impl WeightPrior {
 /// Σ ln(wₖ / Tₖ), and ln T₁.
 fn log_breaks(pieces: &[f64]) -> (f64, f64) {
     // Sums are held in units of a recent piece, and their product is banked before it can leave the range of f64.
+    const AT_ONCE: usize = 32;
     let (mut unit, mut tail, mut tails, mut total) = (f64::NEG_INFINITY, 0.0, 1.0, 0.0);
-    for &piece in pieces.iter().rev() {
-        if piece > unit + 100.0 {
-            tail *= (unit - piece).exp();
-            unit = piece;
+    let (mut rest, mut buffer) = (pieces, [0.0; AT_ONCE]);
+    while let Some(&last) = rest.last() {
+        if last > unit + 100.0 {
+            tail *= (unit - last).exp();
+            unit = last;
         }
-        tail += (piece - unit).exp();
-        total += piece - unit;
-        tails *= tail;
-        if tails > 1e200 {
-            total -= std::mem::replace(&mut tails, 1.0_f64).ln();
+        let count = 1 + rest.iter().rev().skip(1).take(AT_ONCE - 1).take_while(|&&piece| piece <= unit + 100.0).count();
+        let (own, shares);
+        ((rest, own), shares) = (rest.split_at(rest.len() - count), &mut buffer[..count]);
+        shares.iter_mut().zip(own).for_each(|(share, piece)| *share = piece - unit);
+        total += shares.iter().sum::<f64>();
+        exp_in_place(shares);
+        for share in shares.iter().rev() {
+            tail += share;
+            tails *= tail;
+            if tails > 1e200 {
+                total -= std::mem::replace(&mut tails, 1.0_f64).ln();
+            }
         }
     }
     (total - tails.ln(), unit + tail.ln())
@@ -76,4 +87,24 @@ fn log_breaks(pieces: &[f64]) -> (f64, f64) {
 /// The logarithm of the sum of the pieces.
 pub(crate) fn log_length(pieces: &[f64]) -> f64 {
     pieces.iter().copied().reduce(log_add).unwrap_or(f64::NEG_INFINITY)
+}
+
+#[cfg(test)]
+mod tests {
+    use stickbreak_samplers::chain_rng;
+
+    use super::*;
+    use crate::linalg::Rows;
+    use crate::numeric::normals;
+
+    #[test]
+    fn the_breaks_agree_with_their_definition_however_far_the_pieces_range() {
+        for (count, spread) in [(1, 1.0), (7, 1.0), (100, 3.0), (100, 60.0), (40, 2000.0)] {
+            let pieces = normals((1, count), &mut chain_rng(1, count)) * spread;
+            let pieces = pieces.flat();
+            let plain: f64 = (0..count).map(|first| pieces[first] - log_length(&pieces[first..])).sum();
+            let (breaks, length) = log_breaks(pieces);
+            assert!((breaks - plain).abs() < 1e-9 * spread && (length - log_length(pieces)).abs() < 1e-9 * spread);
+        }
+    }
 }

@@ -40,28 +40,27 @@ pub(crate) struct Gaussian {
     pub(super) noise: Noise,
     /// The log likelihood with the rows' unknowns integrated out, as of their last update.
     pub(super) log_marginal: f64,
-    /// If the gaps are drawn, how, and the table as it is now filled.
-    refill: Option<(Arc<Refill>, Complete)>,
+    /// If the gaps are drawn, the table as it is now filled.
+    filled: Option<Complete>,
     collapsed: Collapsed,
     sweeps: usize,
 }
 
 impl Gaussian {
     pub(super) fn new(table: Arc<Table>, noise: Noise, components: usize) -> Self {
-        let refill = Refill::new(&table, components).map(|refill| {
+        let filled = Refill::is_worthwhile(&table, components).then(|| {
             let (rng, width) = (&mut stickbreak_samplers::chain_rng(0, 0), table.columns());
-            let (filled, _) = refill.draw(&vec![0.0; width], &(Array2::eye(width) / table.mean_square), rng);
-            (Arc::new(refill), filled)
+            Refill::of(&table).draw(&vec![0.0; width], &(Array2::eye(width) / table.mean_square), rng).0
         });
-        Self { table, noise, log_marginal: f64::NAN, refill, collapsed: Collapsed::new(), sweeps: 0 }
+        Self { table, noise, log_marginal: f64::NAN, filled, collapsed: Collapsed::new(), sweeps: 0 }
     }
 
     fn complete(&self) -> &Complete {
-        self.refill.as_ref().map_or(&self.table.complete, |(_, filled)| filled)
+        self.filled.as_ref().unwrap_or(&self.table.complete)
     }
 
     fn partial_rows(&self) -> usize {
-        if self.refill.is_some() { 0 } else { self.table.partial.len() }
+        if self.filled.is_some() { 0 } else { self.table.partial.len() }
     }
 
     /// A column of ones, as the stored rows hold it when each has this many unknowns.
@@ -144,7 +143,7 @@ impl Gaussian {
 
     /// The number of values in each column, drawn ones included.
     fn counts(&self) -> Vec<f64> {
-        if self.refill.is_some() {
+        if self.filled.is_some() {
             vec![self.table.rows() as f64; self.table.columns()]
         } else {
             self.table.counts.clone()
@@ -156,9 +155,9 @@ impl Gaussian {
         let (offset, latent) = (factors.offset(Side::Rows), factors.latent(Side::Rows));
         let posterior = RowPosterior::new(factors.design(Side::Rows), offset.clone(), &self.noise.variances);
         let (mut log_marginal, mut relaxation) = (0.0, relaxation);
-        if let Some((refill, filled)) = &mut self.refill {
+        if let Some(filled) = &mut self.filled {
             let log_density;
-            (*filled, log_density) = refill.draw(&offset, &posterior.row_precision(), rng);
+            (*filled, log_density) = Refill::of(&self.table).draw(&offset, &posterior.row_precision(), rng);
             (log_marginal, relaxation) = (-log_density, 0.0);
         }
         let (complete, mut unknowns) = (self.complete(), factors.vectors[Side::Rows].slice_mut(s![latent.clone(), ..]));
@@ -217,7 +216,7 @@ impl Likelihood for Gaussian {
         let collapse = self.can_collapse()
             && (self.collapsed.is_on_ridge(factors) || self.sweeps.is_multiple_of(SWEEPS_PER_TRAJECTORY));
         if collapse {
-            let complete = self.refill.as_ref().map_or(&self.table.complete, |(_, filled)| filled);
+            let complete = self.filled.as_ref().unwrap_or(&self.table.complete);
             self.collapsed.update(complete, factors, prior, &mut self.noise, phase, rng);
         }
         self.draw_rows(factors, if collapse { 0.0 } else { RELAXATION }, rng);
@@ -233,7 +232,7 @@ impl Likelihood for Gaussian {
     }
 
     fn cells(&self) -> usize {
-        self.complete().values.len() + if self.refill.is_some() { 0 } else { self.table.partial.len_of_cells() }
+        self.complete().values.len() + if self.filled.is_some() { 0 } else { self.table.partial.len_of_cells() }
     }
 
     fn rounds(&self, factors: &Factors) -> usize {

@@ -6,8 +6,10 @@ use stickbreak_samplers::ChainRng;
 use super::columns::Columns;
 use super::rows::RowPosterior;
 use super::sparse::SparseRows;
+use super::table::NOISE_FLOOR;
 use crate::gibbs::reduce;
 use crate::linalg::{Rows, column_squares, principal_axes, scale_columns, scale_rows, squared_norm};
+use crate::numeric::normals;
 use crate::predict::RowModel;
 
 /// Rows are taken to be alike unless the estimate is this many standard errors, and large enough to matter.
@@ -15,6 +17,11 @@ const SURPRISING_ERRORS: f64 = 4.0;
 const MATERIAL: f64 = 0.02;
 /// The share of a row's cells beyond which the allowance for its scores would only magnify chance.
 const MOST_ABSORBED: f64 = 0.5;
+
+/// Rows as the model sees them. Without the floor of noise, an exact signal would seem to be unequal noise.
+fn as_fitted(map: &Columns, rows: ArrayView2<'_, f64>, rng: &mut ChainRng) -> Array2<f64> {
+    normals((rows.nrows(), map.width()), rng) * NOISE_FLOOR + map.standardise(rows)
+}
 
 /// The relative variance of the noise variances of some rows, given a posterior draw with this many dimensions.
 ///
@@ -26,7 +33,7 @@ pub(super) fn of_rows(
     dimensions: usize,
     rng: &mut ChainRng,
 ) -> f64 {
-    let (values, mut sparse) = (map.standardise(rows), SparseRows::new(map.width()));
+    let (values, mut sparse) = (as_fitted(map, rows, rng), SparseRows::new(map.width()));
     (0..values.nrows()).for_each(|row| sparse.push_dense(values.line(row).iter().copied()));
     let posterior = RowPosterior::new(model.design.clone(), model.offset.clone(), &model.noise);
     let fitted = model.linear(&posterior.given_partial(&sparse, &sparse.shorter_lists(), 0..sparse.len()).draw(rng));
@@ -58,12 +65,15 @@ fn median(mut values: Vec<f64>) -> f64 {
 ///
 /// A row's leverage h under a ridge of the median eigenvalue hardly notices a signal of low rank, and h / (1 − h) is
 /// in proportion to its noise variance: the Dyson equalizer of Landa and Kluger.
-pub(super) fn row_factors(rows: Array2<f64>, variances: &[f64]) -> Vec<f64> {
+pub(super) fn row_factors(map: &Columns, rows: ArrayView2<'_, f64>, variances: &[f64], rng: &mut ChainRng) -> Vec<f64> {
     /// Each round centres the columns better than the last.
     const ROUNDS: usize = 3;
     /// A row that was filled with the column means has no noise at all, and must not outweigh the rest.
     const LEAST_SHARE_OF_MEDIAN: f64 = 0.125;
-    let rows = scale_columns(rows, &variances.iter().map(|variance| variance.sqrt().recip()).collect::<Vec<_>>());
+    let rows = scale_columns(
+        as_fitted(map, rows, rng),
+        &variances.iter().map(|variance| variance.sqrt().recip()).collect::<Vec<_>>(),
+    );
     let mut precisions = Array1::ones(rows.nrows());
     for _ in 0..ROUNDS {
         let centred = &rows - &(precisions.dot(&rows) / precisions.sum()).insert_axis(Axis(0));

@@ -3,7 +3,7 @@
 //! Each row has standard normal scores z, and its value in column d is μ_d + Σₖ wₖ zₖ b_dk plus noise of sd σ_d, with
 //! standard normal b. In the basic model every weight w is 1, μ is 0, and one σ has a half-Cauchy prior. In the
 //! adaptive model the columns are standardised, the weights are the pieces of a stick of learned length, and the
-//! σ_d are pooled on the original scale.
+//! σ_d are pooled, in the data's units or as shares of their columns, as far as the data allow.
 
 mod collapsed;
 mod columns;
@@ -218,9 +218,9 @@ impl Model for Pca<'_> {
             return Ok(false);
         }
         *unexamined = None;
-        // A row's noise can be told from its signal only if most of its cells are left over.
-        let rows = (is_wide || 3 * dimensions <= table.rank()).then(|| data.whole_rows()).flatten();
-        let factors = rows.map(|rows| inequality::row_factors(table.map.standardise(rows), &pilot.model.noise));
+        // A row's noise can be told from its signal only if half of its cells are left over.
+        let rows = (is_wide || 2 * dimensions <= table.rank()).then(|| data.whole_rows()).flatten();
+        let factors = rows.map(|rows| inequality::row_factors(&table.map, rows, &pilot.model.noise, rng));
         let factors = factors.filter(|factors| factors.iter().all(|factor| factor.is_finite()));
         let (is_evened, raised) = (factors.is_some(), detection_threshold(table.rows(), table.rank(), inequality));
         let remedy = if is_evened {

@@ -7,7 +7,7 @@ use super::table::Table;
 use crate::engine::{Record, Role, Snapshot};
 use crate::gibbs::{Factors, Side, reduce};
 use crate::linalg::{
-    Rows, add_product, orthonormal, principal_axes, product, scale_columns, singular_values, squared_norm,
+    Rows, add_product, orthonormal, principal_axes, product, scale_columns, scale_rows, singular_values, squared_norm,
 };
 use crate::numeric::sum_of_logs;
 use crate::predict::RowModel;
@@ -39,6 +39,7 @@ pub(super) fn record(gaussian: &Gaussian, factors: &Factors, threshold: f64) -> 
     let pattern = pattern(table, factors);
     let mut record =
         Record::new(gaussian.log_marginal, strengths(table, &noise.variances, factors, &pattern), threshold);
+    let pattern = pattern * table.signal_ratio(&noise.variances);
     let variances = if pattern.nrows() * table.map.columns.len() <= MOST_RECORDED_LOADINGS {
         let axes = principal_axes(pattern.view());
         record.loadings = Some(table.map.loadings(&axes));
@@ -68,9 +69,10 @@ pub(super) fn record(gaussian: &Gaussian, factors: &Factors, threshold: f64) -> 
 }
 
 pub(super) fn snapshot(gaussian: &Gaussian, factors: &Factors) -> Snapshot {
-    let pattern = pattern(&gaussian.table, factors);
+    let ratio = gaussian.table.signal_ratio(&gaussian.noise.variances);
+    let pattern = pattern(&gaussian.table, factors) * ratio;
     let model = RowModel {
-        design: factors.design(Side::Rows),
+        design: scale_rows(factors.design(Side::Rows), factors.free.clone().map(|_| ratio)),
         offset: factors.offset(Side::Rows),
         noise: gaussian.noise.variances.iter().map(|variance| variance * gaussian.table.noise_ratio).collect(),
         scoring: Array2::zeros((0, 0)),

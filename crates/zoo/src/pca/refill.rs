@@ -27,8 +27,8 @@ struct Group {
 }
 
 impl Refill {
-    /// `None` unless this is cheaper than giving each row and column its own precision matrix.
-    pub(super) fn new(table: &Table, components: usize) -> Option<Self> {
+    /// Whether this is cheaper than giving each row and column its own precision matrix.
+    pub(super) fn is_worthwhile(table: &Table, components: usize) -> bool {
         let (partial, width) = (&table.partial, table.columns());
         let gap_count = |row: usize| width - partial.columns.get(row).len();
         let (size, columns) = (components as f64, width as f64);
@@ -37,13 +37,24 @@ impl Refill {
             2.0 * own - (gaps.powi(3) / 6.0 + 1.5 * columns * columns)
         };
         let spared = table.complete.count as f64 * columns * size;
-        let worthwhile = partial.len() > 0
+        partial.len() > 0
             && is_tall(table.rows(), width)
             && table.counts.iter().all(|count| *count >= (1.0 - MOST_MISSING_SHARE) * table.rows() as f64)
-            && (0..partial.len()).map(|row| saving(gap_count(row) as f64)).sum::<f64>() + spared > 0.0;
-        if !worthwhile {
-            return None;
-        }
+            && (0..partial.len()).map(|row| saving(gap_count(row) as f64)).sum::<f64>() + spared > 0.0
+    }
+
+    /// The one that all chains of this table share.
+    pub(super) fn of(table: &Table) -> &Self {
+        // Built before it is stored: waiting inside the lock for other threads could deadlock the pool.
+        table.refill.get().unwrap_or_else(|| {
+            let refill = Self::new(table);
+            table.refill.get_or_init(|| refill)
+        })
+    }
+
+    fn new(table: &Table) -> Self {
+        let (partial, width) = (&table.partial, table.columns());
+        let gap_count = |row: usize| width - partial.columns.get(row).len();
         let (mut order, dense): (Vec<usize>, _) = ((0..partial.len()).collect(), partial.to_dense(0.0));
         order.sort_by_key(|&row| gap_count(row));
         let group = |rows: &[usize]| {
@@ -57,7 +68,7 @@ impl Refill {
         };
         let alike = order.chunk_by(|&first, &second| gap_count(first) == gap_count(second));
         let groups = alike.flat_map(|rows| rows.chunks(ROWS_AT_ONCE)).map(group).collect();
-        Some(Self { groups, complete: table.complete.clone().into_scatter() })
+        Self { groups, complete: table.complete.clone().into_scatter() }
     }
 
     /// The table with its gaps drawn from rows of this mean and precision, and the log density of that draw.

@@ -1,20 +1,23 @@
 //! The table as the model sees it: columns set aside and standardised, dependences found, tall data reduced.
 
+use std::sync::OnceLock;
+
 use ndarray::{Array1, Array2, Axis};
 use stickbreak_samplers::chain_rng;
 
 use super::columns::{Column, Columns};
 use super::complete::{Complete, is_tall};
+use super::refill::Refill;
 use super::sparse::{Shorter, SparseRows, is_dense};
 use super::{RealData, dependence, repeats};
 use crate::Error;
 use crate::linalg::{
     Rows, column_squares, inverse_root, orthonormal, product, row_major, scale_columns, scale_rows, squared_norm,
 };
-use crate::numeric::normal;
+use crate::numeric::{mean, normal};
 
 /// Noise of this sd, in units of the data's, keeps the arithmetic sound when the data have none of their own.
-const NOISE_FLOOR: f64 = 1e-4;
+pub(super) const NOISE_FLOOR: f64 = 1e-4;
 const BASIC_NOISE_FLOOR: f64 = 1e-6;
 const FEWEST_ROWS: usize = 3;
 const MOST_NAMED: usize = 8;
@@ -36,6 +39,8 @@ pub(crate) struct Table {
     /// The partial rows' cells or gaps, by row and by column.
     pub(super) by_row: Shorter,
     pub(super) by_column: Shorter,
+    /// The same again for drawing their gaps, once a chain has asked for it.
+    pub(super) refill: OnceLock<Refill>,
     /// The number of values in each column.
     pub(super) counts: Vec<f64>,
     /// The sum of squares of all the values, over their number.
@@ -241,7 +246,18 @@ impl Table {
         let held = complete.values.len() + partial.len_of_cells();
         let dense_partial =
             is_dense(held, complete.values.len() + partial.len() * partial.width).then(|| partial.to_dense(f64::NAN));
-        let table = Self { map, complete, partial, dense_partial, by_row, by_column, counts, mean_square, noise_ratio };
+        let table = Self {
+            map,
+            complete,
+            partial,
+            dense_partial,
+            refill: OnceLock::new(),
+            by_row,
+            by_column,
+            counts,
+            mean_square,
+            noise_ratio,
+        };
         Ok((table, moments.into_iter().map(|(_, mean, _)| mean).collect()))
     }
 
@@ -251,6 +267,14 @@ impl Table {
 
     pub(super) fn columns(&self) -> usize {
         self.map.width()
+    }
+
+    /// The size of an average row's signal over that of the stored rows', given their noise variances. Evening out
+    /// rows that differ in overall scale shrinks both, so the signal makes up what the noise leaves of the variance.
+    pub(super) fn signal_ratio(&self, variances: &[f64]) -> f64 {
+        let noise = mean(variances);
+        let ratio = (1.0 - self.noise_ratio * noise) / (self.mean_square - noise).max(f64::MIN_POSITIVE);
+        ratio.max(1.0).min(self.noise_ratio).sqrt()
     }
 
     /// The columns, less one for each dependence.

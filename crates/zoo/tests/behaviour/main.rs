@@ -5,6 +5,7 @@ mod awkward_reals;
 mod check;
 mod data;
 mod imputation;
+mod noisy_rows;
 mod prediction;
 mod refusals;
 mod threads;

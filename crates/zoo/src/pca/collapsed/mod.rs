@@ -106,7 +106,11 @@ impl Collapsed {
         rng: &mut ChainRng,
     ) {
         let tuning = phase == Phase::Warmup;
-        if tuning && self.age.is_power_of_two() {
+        // Judging the shape is cubic in the columns, so a large table does it a third as often.
+        if tuning
+            && self.age.is_power_of_two()
+            && (affordable_steps(factors) >= LONG || self.age.ilog2().is_multiple_of(3))
+        {
             self.geometry = None;
         }
         let geometry = self.geometry.get_or_insert_with(|| Geometry::new(data.count, factors, noise));
