@@ -7,7 +7,7 @@ use stickbreak_samplers::Cancelled;
 #[non_exhaustive]
 pub enum Error {
     /// A value is infinite, or too large to square.
-    #[error("row {}, column {} holds {value}, but values must be finite and under 1e150", row + 1, column + 1)]
+    #[error("row {}, column {} holds {value:?}, but values must be finite and under 1e150", row + 1, column + 1)]
     NotFinite {
         /// The cell's row.
         row: usize,
@@ -17,7 +17,7 @@ pub enum Error {
         value: f64,
     },
     /// A value is not a whole number from 0 to 2⁵³.
-    #[error("row {}, column {} holds {value}, which is not a count; for real values use pca", row + 1, column + 1)]
+    #[error("row {}, column {} holds {value:?}, which is not a count; for real values use pca", row + 1, column + 1)]
     NotACount {
         /// The cell's row, or its image in a stack.
         row: usize,

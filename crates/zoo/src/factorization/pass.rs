@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView2, Axis, s};
 use stickbreak_autodiff::kernels::{axpy, inline};
 
-use super::cells::{Scratch, for_each_run};
+use super::cells::{Run, Scratch, for_each_run};
 use super::layer::Layer;
 use crate::gibbs::Plane;
 use crate::linalg::{Real, Rows, product, product_into};
@@ -138,6 +138,23 @@ impl<'a, T: Real> Typed<'a, T> {
         product_into(&mut self.linear, extended.t(), self.design.view());
     }
 
+    /// Calls `visit` on each run of the chosen lines, with the first of its lines. Mark it `#[inline(always)]`.
+    #[inline(always)]
+    fn scan(&mut self, unknowns: ArrayView2<'_, f64>, chosen: Range<usize>, mut visit: impl FnMut(usize, Run<'_, T>)) {
+        for lines in blocks(chosen, self.width()) {
+            self.predict(unknowns.slice(s![.., lines.clone()]), 0);
+            let Self { layers, linear, scratch, .. } = self;
+            for_each_run(
+                layers,
+                lines.start,
+                linear,
+                scratch,
+                #[inline(always)]
+                |run| visit(lines.start + run.lines.start, run),
+            );
+        }
+    }
+
     fn output(&self, index: usize) -> ArrayView2<'_, T> {
         let shape = (self.linear.len() / self.width(), self.width());
         ArrayView2::from_shape(shape, &self.outputs[index]).expect("one for each cell")
@@ -184,21 +201,16 @@ impl<T: Real> Pass for Typed<'_, T> {
 
     fn totals(&mut self, unknowns: ArrayView2<'_, f64>, chosen: Range<usize>, dispersions: &[f64]) -> Vec<f64> {
         let mut totals = vec![0.0; dispersions.len()];
-        for lines in blocks(chosen, self.width()) {
-            self.predict(unknowns.slice(s![.., lines.clone()]), 0);
-            for_each_run(
-                self.layers,
-                lines.start,
-                &self.linear,
-                &mut self.scratch,
-                #[inline(always)]
-                |mut run| {
-                    for (total, &dispersion) in totals.iter_mut().zip(dispersions) {
-                        *total += inline::sum(run.terms(dispersion));
-                    }
-                },
-            );
-        }
+        self.scan(
+            unknowns,
+            chosen,
+            #[inline(always)]
+            |_, mut run| {
+                for (total, &dispersion) in totals.iter_mut().zip(dispersions) {
+                    *total += inline::sum(run.terms(dispersion));
+                }
+            },
+        );
         totals
     }
 
@@ -212,27 +224,22 @@ impl<T: Real> Pass for Typed<'_, T> {
         let (count, width, narrow) = (chosen.len(), self.width(), T::of(dispersion));
         let cells = keep_cells.then(|| Array2::zeros((count, width)));
         let mut survey = Survey { log_likelihood: 0.0, own: vec![0.0; count], across: vec![0.0; width], cells };
-        for lines in blocks(chosen.clone(), width) {
-            self.predict(unknowns.slice(s![.., lines.clone()]), 0);
-            for_each_run(
-                self.layers,
-                lines.start,
-                &self.linear,
-                &mut self.scratch,
-                #[inline(always)]
-                |mut run| {
-                    survey.log_likelihood += inline::sum(run.terms(dispersion));
-                    let first = lines.start - chosen.start + run.lines.start;
-                    for (line, values) in (first..).zip(run.map(|cell| cell.information(narrow)).chunks_exact(width)) {
-                        survey.own[line] += inline::sum(values);
-                        inline::axpy(1.0, values, &mut survey.across);
-                        if let Some(cells) = &mut survey.cells {
-                            inline::axpy(1.0, values, cells.line_mut(line));
-                        }
+        self.scan(
+            unknowns,
+            chosen.clone(),
+            #[inline(always)]
+            |first, mut run| {
+                survey.log_likelihood += inline::sum(run.terms(dispersion));
+                let information = run.map(|cell| cell.information(narrow));
+                for (line, values) in (first - chosen.start..).zip(information.chunks_exact(width)) {
+                    survey.own[line] += inline::sum(values);
+                    inline::axpy(1.0, values, &mut survey.across);
+                    if let Some(cells) = &mut survey.cells {
+                        inline::axpy(1.0, values, cells.line_mut(line));
                     }
-                },
-            );
-        }
+                }
+            },
+        );
         survey
     }
 
