@@ -102,6 +102,20 @@ fn a_row_gets_the_same_scores_whatever_else_its_file_holds() {
 }
 
 #[test]
+fn a_sparse_image_counts_its_positions_from_where_the_fit_did() {
+    let (folder, images) = (Folder::new(), counts());
+    let line =
+        |((image, pixel), value): ((usize, usize), &f64)| format!("{image},{},{},{value}\n", pixel / 3, pixel % 3);
+    let lines: String = images.slice(s![.., ..6]).indexed_iter().map(line).collect();
+    folder.write("stack.csv", format!("image,row,col,value\n{lines}"));
+    folder.write("one.csv", "image,row,col,value\nnew,1,2,7\n");
+    folder.fit_briefly("factorize stack.csv --out fit");
+    folder.run("impute fit one.csv --absent missing --out filled.csv").ends(0, &[]);
+    let filled = folder.text("filled.csv");
+    assert!(filled.contains("new,1,2,7") && filled.contains("new,0,0,") && !filled.contains("new,2,"), "{filled}");
+}
+
+#[test]
 fn no_output_replaces_data_that_it_does_not_hold() {
     let folder = Folder::new();
     folder.write_table("data.csv", &with_gaps(&real(3)));

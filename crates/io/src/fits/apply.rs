@@ -32,6 +32,7 @@ impl SavedFit {
         options.missing.extend_from_slice(&earlier.missing);
         options.transpose |= earlier.transpose;
         options.shape = options.shape.or(self.description.image_shape);
+        options.counts_from_zero |= self.description.counts_from_zero;
         options.absent = options.absent.or(earlier.absent);
         options.exposure = options.exposure.or_else(|| earlier.exposure.clone());
         // Another file may well be written another way.

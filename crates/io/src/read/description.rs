@@ -21,6 +21,9 @@ pub struct Description {
     pub columns: usize,
     /// For a stack, each image's height and width.
     pub image_shape: Option<[usize; 2]>,
+    /// For a long stack, whether its positions count from 0 and not from 1.
+    #[serde(default)]
+    pub counts_from_zero: bool,
     /// The number of missing cells.
     pub missing: usize,
     /// The names of the label columns.
@@ -38,6 +41,7 @@ impl Description {
             rows,
             columns: outline.features.len(),
             image_shape: outline.image_shape,
+            counts_from_zero: outline.counts_from_zero,
             missing,
             labels: outline.labels.clone(),
             notes: outline.notes.clone(),

@@ -29,6 +29,8 @@ pub struct ReadOptions {
     pub transpose: bool,
     /// The height and width of the image that each row holds.
     pub shape: Option<[usize; 2]>,
+    /// Whether a long stack counts its positions from 0 even if none is 0, as far as they then fit its `shape`.
+    pub counts_from_zero: bool,
     /// The columns of a long table.
     pub long: LongColumns,
     /// What a pair that a long table leaves out means.

@@ -34,6 +34,7 @@ pub(crate) struct Outline {
     #[cfg_attr(not(feature = "fits"), allow(dead_code, reason = "only an exposure is such a number"))]
     pub(crate) decimal: Decimal,
     pub(crate) image_shape: Option<[usize; 2]>,
+    pub(crate) counts_from_zero: bool,
     pub(crate) rows: Option<usize>,
     /// The value of a cell that a long table has no line for.
     pub(crate) absent_value: f64,
@@ -53,6 +54,7 @@ impl Outline {
             has_header: true,
             decimal: Decimal::Point,
             image_shape,
+            counts_from_zero: false,
             rows,
             absent_value: f64::NAN,
             labels: Vec::new(),

@@ -36,7 +36,9 @@ impl Extent {
     }
 
     pub(super) fn grid(&self, file: &LongFile) -> Result<Grid> {
-        let origin = usize::from(!self.has_zero);
+        let fits_from_zero =
+            file.options.shape.is_none_or(|[rows, columns]| self.largest[0] < rows && self.largest[1] < columns);
+        let origin = usize::from(!(self.has_zero || (file.options.counts_from_zero && fits_from_zero)));
         let seen = self.largest.map(|largest| largest + 1 - origin);
         // Sparse images may never reach their edges, so a stated shape may be the larger.
         let shape = file.options.shape.map_or(seen, |stated| [stated[0].max(seen[0]), stated[1].max(seen[1])]);
@@ -48,7 +50,7 @@ impl Extent {
 /// How coordinates map to pixels.
 #[derive(Clone, Copy)]
 pub(super) struct Grid {
-    /// 0 if any coordinate is 0, and otherwise 1.
+    /// 0 if any coordinate is 0 or the options say so, and otherwise 1.
     pub(super) origin: usize,
     pub(super) shape: [usize; 2],
 }

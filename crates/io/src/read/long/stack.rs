@@ -58,6 +58,7 @@ impl LongStack {
         let mut outline = file.outline("in long form", Features::Pixels(grid.shape), count, file.keys.image);
         // Sparse images may never reach their first row and column, whatever those are called.
         let is_origin_guessed = note.is_some() && grid.origin == 1;
+        outline.counts_from_zero = grid.origin == 0;
         outline.absent_value = absent_value;
         outline.notes.extend(note);
         outline.notes.extend(is_origin_guessed.then(|| "Positions count from 1, since none is 0.".to_owned()));
