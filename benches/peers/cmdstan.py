@@ -87,11 +87,11 @@ def sample(
     return Sampled(seconds / min(request.threads, CHAINS), tables[0][0].split(","), values)
 
 
-def variational(request: Request, program: Path, data: Path, options: Sequence[str]) -> tuple[float, float]:
+def variational(request: Request, program: Path, data: Path, options: Sequence[str], seed: int) -> tuple[float, float]:
     """Mean-field ADVI: the seconds of the whole process, and the last ELBO that it printed."""
     output = request.scratch / "variational.csv"
     files = ["data", f"file={data}", "output", f"file={output}"]
-    finished = measure([program, "variational", *options, "random", "seed=1", *files])
+    finished = measure([program, "variational", *options, "random", f"seed={seed}", *files])
     output.unlink(missing_ok=True)
     elbos = re.findall(r"^ *\d+ +(-\d[\d.e+]*) +[\d.]+ +[\d.]+", finished.output, flags=re.MULTILINE)
     if finished.status != 0 or not elbos:
