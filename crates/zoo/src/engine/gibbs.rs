@@ -47,9 +47,9 @@ impl<L: Likelihood> Kernel for Chain<L> {
     }
 }
 
-/// The default budget in sweeps per chain: 5·10⁶ over the root of cells x components, from 4,000 to 100,000.
+/// The default budget in sweeps per chain: 10⁷ over the root of cells x components, from 4,000 to 100,000.
 fn budget(cells: usize, components: usize) -> usize {
-    (5_000_000 / (cells * components).max(1).isqrt()).clamp(4_000, 100_000)
+    (10_000_000 / (cells * components).max(1).isqrt()).clamp(4_000, 100_000)
 }
 
 /// Its rounds double in length, while they stay within a tenth of the budget.

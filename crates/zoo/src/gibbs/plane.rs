@@ -5,10 +5,11 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16};
 use ndarray::{Array2, ArrayView2, ArrayViewMut1, Axis, azip};
+use rayon::prelude::*;
 use stickbreak_autodiff::kernels::axpy;
 
 use crate::linalg::{Real, Rows};
-use crate::pieces::in_pieces;
+use crate::pieces::{in_pieces, piece_count};
 
 const LANES: usize = 16;
 const VECTORS: usize = 4;
@@ -24,6 +25,16 @@ impl Strip {
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, vector: usize) -> f32x16<S> {
         f32x16::from_slice(simd, &self.0[vector])
+    }
+}
+
+/// Copies short lines x long lines into the strips of consecutive tiles.
+fn assign<'a, T: Real>(tiles: impl Iterator<Item = &'a mut [Strip]>, values: ArrayView2<'_, T>) {
+    for (tile, values) in tiles.zip(values.axis_chunks_iter(Axis(1), TILE)) {
+        for (strip, values) in tile.iter_mut().zip(values.rows()) {
+            let cells = ArrayViewMut1::from(&mut strip.0.as_flattened_mut()[..values.len()]);
+            azip!((cell in cells, value in values) *cell = value.wide() as f32);
+        }
     }
 }
 
@@ -43,14 +54,25 @@ impl Plane {
         self.strips.len() * TILE
     }
 
+    /// From a function that gives the cells of some long lines, as short lines x those.
+    pub(crate) fn from_blocks(short: usize, long: usize, block: impl Fn(Range<usize>) -> Array2<f64> + Sync) -> Self {
+        const CELLS_AT_ONCE: usize = 32_768;
+        let (mut plane, tiles) = (Self::zeros(short, long), CELLS_AT_ONCE.div_ceil(short * TILE));
+        let fill = |(index, strips): (usize, &mut [Strip])| {
+            let lines = index * tiles * TILE..long.min((index + 1) * tiles * TILE);
+            assign(strips.chunks_mut(short), block(lines).view());
+        };
+        match piece_count(long, short * long) {
+            1 => plane.strips.flat_mut().chunks_mut(tiles * short).enumerate().for_each(fill),
+            _ => plane.strips.flat_mut().par_chunks_mut(tiles * short).enumerate().for_each(fill),
+        }
+        plane
+    }
+
     /// Sets the cells of the short lines from `first` on, which are the rows of `values`.
     pub(crate) fn assign<T: Real>(&mut self, first: usize, values: ArrayView2<'_, T>) {
-        for (tile, values) in values.axis_chunks_iter(Axis(1), TILE).enumerate() {
-            for (strip, values) in self.strips.line_mut(tile)[first..].iter_mut().zip(values.rows()) {
-                let cells = ArrayViewMut1::from(&mut strip.0.as_flattened_mut()[..values.len()]);
-                azip!((cell in cells, value in values) *cell = value.wide() as f32);
-            }
-        }
+        let short = self.strips.ncols();
+        assign(self.strips.flat_mut().chunks_mut(short).map(|tile| &mut tile[first..]), values);
     }
 
     /// For each long line, or each short one, the sum of its cells times a vector over the other side.

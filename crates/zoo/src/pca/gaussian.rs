@@ -75,7 +75,7 @@ impl Gaussian {
         vectors.split_at(Axis(1), vectors.ncols() - self.partial_rows())
     }
 
-    fn residuals(&self, factors: &Factors) -> Residuals<'_> {
+    fn residuals<'a>(&'a self, factors: &'a Factors) -> Residuals<'a> {
         let partial = match &self.table.dense_partial {
             _ if self.partial_rows() == 0 => Partial::None,
             Some(values) => Partial::Dense(values),
@@ -97,9 +97,8 @@ impl Gaussian {
         relaxation: f64,
         rng: &mut ChainRng,
     ) {
-        let (residuals, design, latent) =
-            (self.residuals(factors), factors.design(Side::Columns), factors.latent(Side::Columns));
-        let (squares, pull) = (residuals.squares(), residuals.pull(design.view()));
+        let (design, latent) = (factors.design(Side::Columns), factors.latent(Side::Columns));
+        let (squares, pull) = self.residuals(factors).sums(design.view());
         if with_noise {
             self.noise.update(&squares, &self.counts(), rng);
         }
@@ -224,11 +223,12 @@ impl Likelihood for Gaussian {
     }
 
     fn log_likelihood(&self, factors: &Factors) -> f64 {
-        -0.5 * dot(&self.residuals(factors).squares(), &self.noise.precisions())
+        let (squares, _) = self.residuals(factors).sums(factors.part(Side::Rows, 0..0));
+        -0.5 * dot(&squares, &self.noise.precisions())
     }
 
     fn surface(&self, factors: &Factors) -> Surface {
-        self.residuals(factors).into_surface(self.noise.precisions(), factors.long_side())
+        self.residuals(factors).surface(self.noise.precisions())
     }
 
     fn cells(&self) -> usize {

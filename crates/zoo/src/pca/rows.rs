@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
-use stickbreak_autodiff::kernels::vectorized;
+use stickbreak_autodiff::kernels::{axpy, dot, vectorized};
 use stickbreak_samplers::ChainRng;
 
 use super::sparse::{Shorter, SparseRows, is_dense};
@@ -63,15 +63,26 @@ impl RowPosterior {
 
     /// For `count` complete rows, stored as `values`, whose offsets are multiplied by `ones`.
     pub(crate) fn given_complete(&self, values: ArrayView2<'_, f64>, ones: &[f64], count: usize) -> Conditional {
-        let mut standard = values.as_standard_layout().into_owned();
-        for (row, &one) in ones.iter().enumerate() {
-            let cells = standard.line_mut(row).iter_mut().zip(&self.offset).zip(&self.inverse_sds);
-            cells.for_each(|((value, offset), inverse_sd)| *value = (*value - one * offset) * inverse_sd);
+        let (values, mut standard) = (values.as_standard_layout(), vec![0.0; self.offset.len()]);
+        let mut squares = 0.0;
+        for (row, &one) in values.rows().into_iter().zip(ones) {
+            let cells = row.to_slice().expect("just made row-major").iter().zip(&self.offset).zip(&self.inverse_sds);
+            standard
+                .iter_mut()
+                .zip(cells)
+                .for_each(|(own, ((value, offset), inverse_sd))| *own = (value - one * offset) * inverse_sd);
+            squares += squared_norm(&standard);
         }
-        let metric = Metric::shared(self.information.clone());
-        let whitened = metric.whiten(product(self.design.view(), standard.t()));
-        let constant = count as f64 * self.log_constants().iter().sum::<f64>();
-        Conditional::new(metric, whitened, count, constant - 0.5 * squared_norm(standard.flat()))
+        // The offset comes off the projections, which spares a copy of the table.
+        let weighted = scale_columns(self.design.clone(), &self.inverse_sds);
+        let mut projections = product(weighted.view(), values.t());
+        for unknown in 0..weighted.nrows() {
+            axpy(-dot(weighted.line(unknown), &self.offset), ones, projections.line_mut(unknown));
+        }
+        let (metric, constant) =
+            (Metric::shared(self.information.clone()), count as f64 * self.log_constants().iter().sum::<f64>());
+        let whitened = metric.whiten(projections);
+        Conditional::new(metric, whitened, count, constant - 0.5 * squares)
     }
 
     pub(crate) fn given_partial(&self, rows: &SparseRows, cells: &Shorter, range: Range<usize>) -> Conditional {
