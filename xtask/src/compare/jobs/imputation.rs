@@ -1,5 +1,7 @@
 //! Filling cells that were hidden at random, beside vbpca-py and scikit-learn.
 
+use std::fs;
+
 use anyhow::{Result, ensure};
 use ndarray::Array2;
 use serde_json::json;
@@ -13,6 +15,8 @@ use crate::compare::section::{Section, Table, number, times};
 use crate::workspace;
 
 const HIDDEN_SHARE: f64 = 0.2;
+/// Posterior means settle long before the noise and the dimension do.
+const RUNS: [(&str, &str); 2] = [("default", "pca"), ("short", "pca --warmup 30 --draws 30")];
 
 pub(super) fn run(bench: &Bench, section: &mut Section) -> Result<()> {
     let digits = ("Digits", workspace::root().join("crates/cli/data/digits.parquet"));
@@ -26,29 +30,36 @@ pub(super) fn run(bench: &Bench, section: &mut Section) -> Result<()> {
     }
     let runs = Peer::new(bench, "imputation.py")?.run(bench, section, json!({"cases": requests}))?;
 
-    let mut table = Table::new(["Table", "Program", "RMSE", "Seconds", "Our advantage: RMSE", "time"]);
+    let mut table =
+        Table::new(["Table", "Program", "RMSE", "Seconds", "Our advantage in time (and RMSE): default", "short"]);
     for (name, whole, gappy) in cases {
         let (input, out) = (bench.scratch("gaps.parquet"), bench.scratch("filled.parquet"));
         write_table(&input, Content::Real, &gappy)?;
-        let words = bench.sized("pca", "pca --max-dimensions 5 --warmup 10 --draws 10");
-        let (fitting, fitted) = bench.fit(words, &input, bench.threads())?;
-        let filling = bench.command("impute", &[&bench.scratch("fit"), &input], &out, bench.threads())?;
-        let (error, seconds) = (rmse(&whole, &gappy, &read_table(&out)?)?, fitting.seconds + filling.seconds);
-        let label = if fitted.converged { "stickbreak" } else { "stickbreak, **not converged**" };
-        table.row([
-            format!("{name}, {} x {}", whole.nrows(), whole.ncols()),
-            label.into(),
-            number(error),
-            number(seconds),
-        ]);
+        let mut ours = Vec::new();
+        for (label, words) in RUNS {
+            let words = bench.sized(words, "pca --max-dimensions 5 --warmup 10 --draws 10");
+            let (fitting, fitted) = bench.fit(words, &input, bench.threads())?;
+            let filling = bench.command("impute", &[&bench.scratch("fit"), &input], &out, bench.threads())?;
+            let (error, seconds) = (rmse(&whole, &gappy, &read_table(&out)?)?, fitting.seconds + filling.seconds);
+            fs::remove_file(&out)?;
+            let heading =
+                if ours.is_empty() { format!("{name}, {} x {}", whole.nrows(), whole.ncols()) } else { String::new() };
+            let verdict = if fitted.converged { "" } else { ", not converged" };
+            table.row([heading, format!("stickbreak, {label}{verdict}"), number(error), number(seconds)]);
+            ours.push((label, error, seconds));
+        }
         for run in runs.iter().filter(|run| run.case == name) {
             let theirs = rmse(&whole, &gappy, &run.values()?.into_shape_with_order(whole.dim())?)?;
-            let [in_error, in_time] = [theirs / error, run.seconds / seconds].map(times);
-            section.headline(
-                format!("{name} imputed, time (and RMSE): {}", run.program),
-                format!("{in_time} ({in_error})"),
-            );
-            table.row([String::new(), run.program.clone(), number(theirs), number(run.seconds), in_error, in_time]);
+            let mut row = vec![String::new(), run.program.clone(), number(theirs), number(run.seconds)];
+            for (label, error, seconds) in &ours {
+                let advantage = format!("{} ({})", times(run.seconds / seconds), times(theirs / error));
+                section.headline(
+                    format!("{name} imputed by a {label} run, time (and RMSE): {}", run.program),
+                    advantage.clone(),
+                );
+                row.push(advantage);
+            }
+            table.row(row);
         }
     }
     section.tables.push(table);
