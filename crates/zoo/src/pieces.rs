@@ -8,6 +8,8 @@ use rand::RngExt;
 use rayon::prelude::*;
 use stickbreak_samplers::{ChainRng, chain_rng};
 
+/// The cells of a block that stays in the second-level cache.
+pub(crate) const CELLS_IN_CACHE: usize = 32_768;
 const FEWEST_CELLS: usize = 1 << 18;
 const FEWEST_LINES: usize = 64;
 const MOST_PIECES: usize = 16;

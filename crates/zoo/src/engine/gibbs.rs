@@ -16,8 +16,10 @@ const WARMUP_ROUNDS: usize = 5;
 const SETTLED_RHAT: f64 = 1.2;
 /// A chain this many sds of the log likelihood under the best is restarted; in later rounds, a half and a third of it.
 const HOPELESS_SDS: f64 = 6.0;
-/// A run on the default budget stops after a tenth of it if it would take this many budgets.
-const HOPELESS_BUDGETS: f64 = 3.0;
+/// The share of the budget that a round of warm-up may take, and after which a run may be found hopeless.
+const TRIAL_SHARE: f64 = 0.04;
+/// A run on the default budget then stops if it would take this many budgets.
+const HOPELESS_BUDGETS: f64 = 2.0;
 const FIRST_ROUND: usize = 200;
 /// Longer runs are thinned to between half of this many draws per chain and all of it.
 const MOST_KEPT: usize = 2000;
@@ -47,14 +49,15 @@ impl<L: Likelihood> Kernel for Chain<L> {
     }
 }
 
-/// The default budget in sweeps per chain: 10⁷ over the root of cells x components, from 4,000 to 100,000.
+/// The default budget in sweeps per chain: 10⁷ over the root of cells x components, from 10,000 to 100,000.
 fn budget(cells: usize, components: usize) -> usize {
-    (10_000_000 / (cells * components).max(1).isqrt()).clamp(4_000, 100_000)
+    (10_000_000 / (cells * components).max(1).isqrt()).clamp(10_000, 100_000)
 }
 
-/// Its rounds double in length, while they stay within a tenth of the budget.
+/// Its rounds double in length, while they stay within their share of the budget.
 fn warm_up<L: Likelihood>(chains: &mut Chains<Chain<L>>, budget: usize) -> Result<(), Error> {
-    let rounds = (1..WARMUP_ROUNDS).find(|round| FIRST_WARMUP_ROUND << round > budget / 10).unwrap_or(WARMUP_ROUNDS);
+    let longest = (TRIAL_SHARE * budget as f64) as usize;
+    let rounds = (1..WARMUP_ROUNDS).find(|round| FIRST_WARMUP_ROUND << round > longest).unwrap_or(WARMUP_ROUNDS);
     for round in 0..rounds {
         let sweeps = FIRST_WARMUP_ROUND << round;
         chains.warm_up(sweeps)?;
@@ -122,7 +125,7 @@ pub(super) fn sample(model: &impl Model, settings: &Settings, components: usize)
             }
             let Some(laggard) = laggard(&chains.draws().collect::<Vec<_>>()) else { return Verdict::Converged };
             let spent = chains.steps(Phase::Sampling) as f64 / budget as f64;
-            if settings.budget.is_none() && spent >= 0.1 && spent * laggard.shortfall > HOPELESS_BUDGETS {
+            if settings.budget.is_none() && spent >= TRIAL_SHARE && spent * laggard.shortfall > HOPELESS_BUDGETS {
                 return Verdict::GiveUp;
             }
             // R-hat is noisy, so a round goes only half of the way that it suggests.

@@ -1,9 +1,10 @@
 //! The count likelihood's part of a Gibbs sweep.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{ArrayView2, s};
+use ndarray::ArrayView2;
 use rand::RngExt;
 use stickbreak_autodiff::kernels::sum;
 use stickbreak_samplers::{ChainRng, Phase};
@@ -13,14 +14,17 @@ use super::guide::Guide;
 use super::histogram::Histogram;
 use super::intercept::InterceptMove;
 use super::layer::Layer;
-use super::lines::{AcceptanceRule, Point, Regression, WIDEST_TURN};
+use super::lines::{AcceptanceRule, Gait, Point, Regression};
 use super::pass::{Cells, Pass, Survey, blocks};
 use crate::Priors;
 use crate::engine::{Record, Snapshot};
 use crate::gibbs::{Factors, Likelihood, Side, Sides, Surface, WeightPrior};
-use crate::linalg::{Rows, row_major, squared_norm};
+use crate::linalg::{Rows, gather_columns, squared_norm};
 use crate::numeric::normal;
 use crate::pieces::{in_pieces, in_random_pieces};
+
+/// The sweeps of warm-up at which lines choose their number of steps. That costs as much as four sweeps.
+const GAIT_REVIEWS: [usize; 4] = [32, 64, 200, 480];
 
 /// What every chain shares.
 pub(super) struct Problem {
@@ -54,7 +58,7 @@ pub(crate) struct Counts {
     pub(super) intercept: f64,
     pub(super) dispersion: Dispersion,
     guides: Sides<Guide>,
-    turns: Sides<Vec<f64>>,
+    gaits: Sides<Vec<Gait>>,
     intercept_moves: Sides<InterceptMove>,
     warmup_sweeps: usize,
 }
@@ -62,6 +66,11 @@ pub(crate) struct Counts {
 /// What the intercept and the effects add to each of a line's cells.
 pub(super) fn offset(factors: &Factors, intercept: f64, side: Side) -> Vec<f64> {
     factors.offset(side).into_iter().map(|effect| effect + intercept).collect()
+}
+
+/// The component that holds each side's effects, in a model that has them.
+pub(super) fn effects(factors: &Factors) -> [(Side, usize); 2] {
+    [(Side::Columns, 0), (Side::Rows, factors.len() - 1)]
 }
 
 /// Calls `visit` for each piece of a side's lines, with a pass and the unknowns of all of them.
@@ -90,11 +99,11 @@ impl Counts {
     pub(super) fn new(problem: Arc<Problem>, factors: &Factors, intercept: f64, dispersion: f64) -> Self {
         let total = problem.layers.iter().map(|layer| sum(layer.sums.flat())).sum();
         let mut counts = Self {
+            dispersion: Dispersion::new(dispersion, problem.size()),
             problem,
             intercept,
-            dispersion: Dispersion::new(dispersion),
             guides: Sides(Default::default()),
-            turns: Sides(factors.lines.0.map(|lines| vec![WIDEST_TURN; lines])),
+            gaits: Sides(factors.lines.0.map(|lines| vec![Gait::default(); lines])),
             intercept_moves: Sides(Side::BOTH.map(|side| InterceptMove::new(side, total))),
             warmup_sweeps: 0,
         };
@@ -125,34 +134,43 @@ impl Counts {
         }
     }
 
-    /// Calls `update` on each block of a side's lines, with its point and its turns. Returns the cells' terms.
+    /// Calls `update` on each block of a side's lines that take equally many steps, with its point and its gaits.
+    /// Returns the cells' terms.
     fn update_side(
         &mut self,
         factors: &mut Factors,
         side: Side,
         rng: &mut ChainRng,
-        update: impl Fn(&mut Regression<'_>, &mut Point, &mut [f64], &mut ChainRng) + Sync,
+        update: impl Fn(&mut Regression<'_>, &mut Point, &mut [Gait], &mut ChainRng) + Sync,
     ) -> f64 {
-        let (latent, design, offset) =
-            (factors.latent(side), factors.design(side), offset(factors, self.intercept, side));
-        let (preconditioner, dispersion) = (self.guides[side].preconditioner(&design), self.dispersion.value);
-        let pieces = in_random_pieces(factors.lines[side], self.problem.size(), rng, |lines, rng| {
-            let mut pass = self.problem.cells[side].pass(&design, &offset);
-            let of_block = |lines: Range<usize>| {
-                let (metric, mut turns) =
-                    (&preconditioner.metric(lines.clone()), self.turns[side][lines.clone()].to_vec());
-                let mut regression = Regression { pass: &mut *pass, metric, first: lines.start, dispersion };
-                let mut point =
-                    regression.evaluate(row_major(factors.vectors[side].slice(s![latent.clone(), lines.clone()])));
-                update(&mut regression, &mut point, &mut turns, rng);
-                (lines, turns, sum(&point.density) + 0.5 * squared_norm(point.unknowns.flat()), point.unknowns)
-            };
-            blocks(lines, design.ncols()).map(of_block).collect::<Vec<_>>()
+        let (latent, offset, gaits) = (factors.latent(side), offset(factors, self.intercept, side), &self.gaits[side]);
+        let (preconditioner, dispersion) =
+            (self.guides[side].preconditioner(factors.design(side)), self.dispersion.value);
+        let mut order: Vec<usize> = (0..gaits.len()).collect();
+        order.sort_by_key(|&line| Reverse(gaits[line].steps));
+        let pieces = in_random_pieces(order.len(), self.problem.size(), rng, |places, rng| {
+            let mut pass = self.problem.cells[side].pass(&preconditioner.design, &offset);
+            let alike = order[places].chunk_by(|&first, &second| gaits[first].steps == gaits[second].steps);
+            let blocks = alike.flat_map(|lines| blocks(0..lines.len(), offset.len()).map(|block| &lines[block]));
+            let updated = blocks.map(|lines| {
+                let mut gaits: Vec<Gait> = lines.iter().map(|&line| gaits[line]).collect();
+                pass.focus(lines);
+                let mut regression = Regression { pass: &mut *pass, metric: &preconditioner.metric(lines), dispersion };
+                let unknowns = gather_columns(factors.part(side, latent.clone()), lines);
+                let mut point = regression.evaluate(preconditioner.enter(unknowns));
+                update(&mut regression, &mut point, &mut gaits, rng);
+                let terms = sum(&point.density) + 0.5 * squared_norm(point.unknowns.flat());
+                (lines, gaits, terms, preconditioner.leave(point.unknowns))
+            });
+            updated.collect::<Vec<_>>()
         });
         let mut total = 0.0;
-        for (lines, turns, terms, unknowns) in pieces.into_iter().flatten() {
-            factors.vectors[side].slice_mut(s![latent.clone(), lines.clone()]).assign(&unknowns);
-            self.turns[side][lines].copy_from_slice(&turns);
+        for (lines, gaits, terms, unknowns) in pieces.into_iter().flatten() {
+            for (index, component) in latent.clone().enumerate() {
+                let vector = factors.vectors[side].line_mut(component);
+                lines.iter().zip(unknowns.line(index)).for_each(|(&line, &value)| vector[line] = value);
+            }
+            lines.iter().zip(gaits).for_each(|(&line, gait)| self.gaits[side][line] = gait);
             total += terms;
         }
         total
@@ -161,12 +179,16 @@ impl Counts {
     /// Updates one side's lines and then the intercept. Returns the cells' terms.
     fn sample_side(&mut self, factors: &mut Factors, side: Side, tuning: bool, rng: &mut ChainRng) -> f64 {
         let rule = self.problem.rule;
-        let mut terms = self.update_side(factors, side, rng, |regression, point, turns, rng| {
-            regression.sample(point, turns, tuning, rule, rng)
+        let is_review = tuning && self.guides[side].is_separable() && GAIT_REVIEWS.contains(&self.warmup_sweeps);
+        let mut terms = self.update_side(factors, side, rng, |regression, point, gaits, rng| {
+            regression.sample(point, gaits, tuning, rule, rng);
+            if is_review {
+                regression.choose_steps(point, gaits, rng);
+            }
         });
         // Effects carry the intercept along by themselves, unless they are tiny.
         let moves = match self.problem.with_effects {
-            true => usize::from(rng.random_ratio(1, 12)),
+            true => usize::from(self.has_tiny_effects(factors) || rng.random_ratio(1, 12)),
             false => self.intercept_moves[side].repeats(self.information()),
         };
         for _ in 0..moves {
@@ -184,6 +206,13 @@ impl Counts {
         terms
     }
 
+    /// Whether the effects of both sides vary less than the data could tell of any one.
+    fn has_tiny_effects(&self, factors: &Factors) -> bool {
+        effects(factors).into_iter().all(|(side, effect)| {
+            (2.0 * factors.log_weights[effect]).exp() * self.information() < factors.lines[side] as f64
+        })
+    }
+
     /// One round of uphill steps on everything but the weights.
     pub(super) fn climb(&mut self, factors: &mut Factors, rng: &mut ChainRng) {
         if self.problem.overdispersed {
@@ -198,7 +227,7 @@ impl Counts {
 
     /// Moves the intercept against the mean of each set of effects, which leaves every cell as it is.
     fn trade_intercept(&mut self, factors: &mut Factors, rng: &mut ChainRng) {
-        for (side, effect) in [(Side::Columns, 0), (Side::Rows, factors.len() - 1)] {
+        for (side, effect) in effects(factors) {
             let (weight, sd) = (factors.log_weights[effect].exp(), self.problem.priors.intercept_sd);
             let effects = factors.vectors[side].line_mut(effect);
             let precision = effects.len() as f64 + (weight / sd).powi(2);

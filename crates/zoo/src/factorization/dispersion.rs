@@ -1,7 +1,6 @@
 //! Updating the dispersion of negative binomial counts.
 
 use rand::RngExt;
-use stickbreak_model::distributions::random::exponential;
 use stickbreak_samplers::ChainRng;
 
 use super::counts::Problem;
@@ -9,6 +8,8 @@ use crate::numeric::normal;
 
 /// The values of the dispersion among which one update chooses.
 const LATTICE: usize = 4;
+/// Their distance apart, in conditional sds.
+const SPACING: f64 = 1.3;
 
 /// The variance of a count of mean μ is μ + value·μ².
 #[derive(Clone)]
@@ -24,8 +25,8 @@ fn log_density(problem: &Problem, dispersion: f64, terms: f64) -> f64 {
 }
 
 impl Dispersion {
-    pub(super) fn new(value: f64) -> Self {
-        Self { value, spacing: 0.1 }
+    pub(super) fn new(value: f64, cells: usize) -> Self {
+        Self { value, spacing: (2.0 / (cells as f64).sqrt()).min(0.1) }
     }
 
     /// Moves to the best of a few multiples. `totals` gives the cells' terms at each of some dispersions.
@@ -50,15 +51,30 @@ impl Dispersion {
         let candidates: [f64; LATTICE] =
             std::array::from_fn(|index| (self.value.sqrt() + (index as f64 - own as f64) * spacing).powi(2));
         let terms = totals(&candidates);
-        // The largest after Gumbel noise is a draw in proportion to the densities.
-        let perturbed: [f64; LATTICE] =
-            std::array::from_fn(|index| log_density(problem, candidates[index], terms[index]) - exponential(rng).ln());
-        let chosen =
-            (0..LATTICE).fold(own, |best, index| if perturbed[index] > perturbed[best] { index } else { best });
+        let densities: [f64; LATTICE] =
+            std::array::from_fn(|index| log_density(problem, candidates[index], terms[index]));
+        let chosen = opposite(densities, own, rng);
         self.value = candidates[chosen];
         if tuning {
-            self.spacing = (self.spacing * if chosen == own { 0.8 } else { 1.25 }).min(problem.priors.dispersion_scale);
+            let bend = 0.5 * (densities[1] + densities[2] - densities[0] - densities[3]);
+            let change = if bend.is_nan() { 0.5 } else { (SPACING / bend.max(0.1).sqrt()).max(0.01) };
+            // Half of the way at once from far off, and gently from near.
+            let change = change * spacing / self.spacing;
+            let pace = if (0.3..3.0).contains(&change) { 0.1 } else { 0.5 };
+            self.spacing = (self.spacing * change.powf(pace)).min(problem.priors.dispersion_scale);
         }
         terms[chosen]
     }
+}
+
+/// The point that has as much probability above it as the current one has below, which over-relaxes a draw.
+fn opposite(log_densities: [f64; LATTICE], own: usize, rng: &mut ChainRng) -> usize {
+    let highest = log_densities.into_iter().fold(f64::NEG_INFINITY, f64::max);
+    let chances = log_densities.map(|log| (log - highest).exp().max(0.0));
+    let mut below = chances[..own].iter().sum::<f64>() + rng.random::<f64>() * chances[own];
+    let reached = |&index: &usize| {
+        below -= chances[index];
+        below < 0.0
+    };
+    (0..LATTICE).rev().find(reached).unwrap_or(own)
 }

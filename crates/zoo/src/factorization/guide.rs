@@ -1,7 +1,5 @@
 //! The preconditioner of the lines of counts, from a typical Fisher information of their cells.
 
-use std::ops::Range;
-
 use ndarray::Array2;
 use stickbreak_autodiff::kernels::sum;
 
@@ -67,11 +65,18 @@ impl Guide {
         }
     }
 
-    pub(super) fn preconditioner(&self, design: &Array2<f64>) -> Preconditioner<'_> {
+    /// Whether lines share one precision matrix, which suits some of them better than others.
+    pub(super) fn is_separable(&self) -> bool {
+        self.roots.is_none()
+    }
+
+    pub(super) fn preconditioner(&self, design: Array2<f64>) -> Preconditioner<'_> {
         if let Some(roots) = &self.roots {
-            return Preconditioner::PerLine { design: LineMajor::new(design.view()), size: design.nrows(), roots };
+            return Preconditioner { form: Form::PerLine { by_line: LineMajor::new(design.view()), roots }, design };
         }
-        Preconditioner::Separable { shared: self.shared(design).1, multiples: &self.own }
+        let shared = self.shared(&design).1;
+        let design = product(shared.vectors.view(), design.view());
+        Preconditioner { form: Form::Separable { shared, multiples: &self.own }, design }
     }
 
     /// The design with each cell weighted by its share of the information, and a line's information per unit of its own.
@@ -95,23 +100,44 @@ impl Guide {
     }
 }
 
-/// A guide joined to a design.
-pub(super) enum Preconditioner<'a> {
+enum Form<'a> {
     Separable { shared: Eigen, multiples: &'a [f64] },
-    PerLine { design: LineMajor, size: usize, roots: &'a Array2<f64> },
+    PerLine { by_line: LineMajor, roots: &'a Array2<f64> },
+}
+
+/// A guide joined to a design, in the coordinates that make it cheapest to apply. The prior is the same in those.
+pub(super) struct Preconditioner<'a> {
+    form: Form<'a>,
+    pub(super) design: Array2<f64>,
 }
 
 impl Preconditioner<'_> {
-    pub(super) fn metric(&self, lines: Range<usize>) -> Metric<'_> {
-        match self {
-            Self::Separable { shared, multiples } => Metric::separable(shared, &multiples[lines]),
-            Self::PerLine { design, size, roots } => Metric::PerLine(LaneCholesky::new(
-                *size,
+    /// Unknowns in its coordinates.
+    pub(super) fn enter(&self, unknowns: Array2<f64>) -> Array2<f64> {
+        match &self.form {
+            Form::Separable { shared, .. } => product(shared.vectors.view(), unknowns.view()),
+            Form::PerLine { .. } => unknowns,
+        }
+    }
+
+    /// The inverse of [`enter`](Self::enter).
+    pub(super) fn leave(&self, unknowns: Array2<f64>) -> Array2<f64> {
+        match &self.form {
+            Form::Separable { shared, .. } => product(shared.vectors.t(), unknowns.view()),
+            Form::PerLine { .. } => unknowns,
+        }
+    }
+
+    pub(super) fn metric(&self, lines: &[usize]) -> Metric<'static> {
+        match &self.form {
+            Form::Separable { shared, multiples } => {
+                Metric::diagonal(&shared.values, &lines.iter().map(|&line| multiples[line]).collect::<Vec<_>>())
+            }
+            Form::PerLine { by_line, roots } => Metric::PerLine(LaneCholesky::new(
+                self.design.nrows(),
                 lines.len(),
                 #[inline(always)]
-                |line, square| {
-                    square.add_outer(1.0, design, roots.line(lines.start + line).iter().copied().enumerate())
-                },
+                |line, square| square.add_outer(1.0, by_line, roots.line(lines[line]).iter().copied().enumerate()),
             )),
         }
     }

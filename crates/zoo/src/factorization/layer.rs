@@ -67,7 +67,19 @@ impl Layer {
     }
 }
 
-impl<T> Layer<T> {
+impl<T: Real> Layer<T> {
+    /// Some of the lines.
+    pub(super) fn select(&self, lines: &[usize]) -> Self {
+        let [sums, counts, log_exposure] = [&self.sums, &self.counts, &self.log_exposure].map(|values| {
+            if values.nrows() < self.sums.nrows() {
+                return values.clone();
+            }
+            let chosen: Vec<&[T]> = lines.iter().map(|&line| values.line(line)).collect();
+            Array2::from_shape_vec((lines.len(), values.ncols()), chosen.concat()).expect("whole lines")
+        });
+        Self { sums, counts, log_exposure }
+    }
+
     /// The sums, numbers of observations and log exposures of the cells of at most one run of lines.
     #[inline(always)]
     pub(super) fn run(&self, lines: Range<usize>) -> [&[T]; 3] {

@@ -3,18 +3,37 @@
 //! The move is Hamiltonian Monte Carlo with an integrator that is exact for a Gaussian of the preconditioner's
 //! precision. One step of a quarter turn is the Newton proposal; turning further over-relaxes it.
 
+use std::ops::{Add, Sub};
+
 use ndarray::Array2;
 use rand::RngExt;
 use stickbreak_samplers::ChainRng;
 
 use super::pass::Pass;
-use crate::linalg::{Metric, Rows, add_scaled_columns, column_squares, scale_columns};
+use crate::linalg::{Metric, Rows, add_scaled_columns, column_products, column_squares, combine, eigen, scale_columns};
 use crate::numeric::{acceptance_chance, normals};
 
-const STEPS: usize = 2;
-/// A step's turn is kept as the tangent of half its angle. At this widest, a trajectory turns by 130°.
-pub(super) const WIDEST_TURN: f64 = 0.635;
+/// The numbers of steps that a trajectory may take. They are few, so that many lines take each.
+const STEPS: [usize; 7] = [2, 3, 4, 6, 8, 12, 16];
+/// A step's turn is kept as the tangent of half its angle. At this widest, two steps turn by 130°.
+const WIDEST_TURN: f64 = 0.635;
 const TARGET_ACCEPTANCE: f64 = 0.75;
+/// The angle through which a trajectory should carry a line's loosest direction.
+const LEAST_ANGLE: f64 = 0.7;
+const LANCZOS_STEPS: usize = 12;
+
+/// How one line's trajectories go.
+#[derive(Clone, Copy)]
+pub(super) struct Gait {
+    turn: f64,
+    pub(super) steps: usize,
+}
+
+impl Default for Gait {
+    fn default() -> Self {
+        Self { turn: WIDEST_TURN, steps: STEPS[0] }
+    }
+}
 
 /// Decides on a proposal, from its log acceptance ratio and a uniform draw.
 #[doc(hidden)]
@@ -24,11 +43,10 @@ pub(super) fn metropolis_rule(log_ratio: f64, uniform: f64) -> bool {
     uniform < 1.0 + log_ratio || uniform.ln() < log_ratio
 }
 
-/// The regressions of some consecutive lines.
+/// The regressions of the lines that a pass has in focus.
 pub(super) struct Regression<'a> {
     pub(super) pass: &'a mut dyn Pass,
     pub(super) metric: &'a Metric<'a>,
-    pub(super) first: usize,
     pub(super) dispersion: f64,
 }
 
@@ -59,7 +77,7 @@ impl Point {
 
 impl Regression<'_> {
     fn gradient(&mut self, unknowns: &Array2<f64>, densities: Option<&mut [f64]>) -> Array2<f64> {
-        self.metric.whiten(self.pass.gradient(self.first, unknowns.view(), self.dispersion, densities) - unknowns)
+        self.metric.whiten(combine(self.pass.gradient(unknowns.view(), self.dispersion, densities), unknowns, f64::sub))
     }
 
     pub(super) fn evaluate(&mut self, unknowns: Array2<f64>) -> Point {
@@ -67,29 +85,30 @@ impl Regression<'_> {
         Point { gradient: self.gradient(&unknowns, Some(&mut density)), unknowns, density }
     }
 
-    /// One trajectory for each line. If `tuning`, each line's turn narrows or widens by how it fared.
+    /// One trajectory for each line, of the first one's length. If `tuning`, each line's turn narrows or widens by how it fared.
     pub(super) fn sample(
         &mut self,
         point: &mut Point,
-        turns: &mut [f64],
+        gaits: &mut [Gait],
         tuning: bool,
         rule: AcceptanceRule,
         rng: &mut ChainRng,
     ) {
         // Now and then a much smaller turn frees a line from a corner that is stiffer than its guide.
         let jitter = |uniform: f64| if uniform < 0.08 { (uniform / 0.08).powi(3) } else { 0.8 + 0.2 * uniform };
-        let kicks: Vec<f64> = turns.iter().map(|turn| turn * jitter(rng.random())).collect();
+        let kicks: Vec<f64> = gaits.iter().map(|gait| gait.turn * jitter(rng.random())).collect();
         let drifts: Vec<f64> = kicks.iter().map(|kick| 2.0 * kick / (1.0 + kick * kick)).collect();
         let double_kicks: Vec<f64> = kicks.iter().map(|kick| 2.0 * kick).collect();
         let metric = self.metric;
-        let drift =
-            |from: &Array2<f64>, momentum: &Array2<f64>| metric.colour(scale_columns(momentum.clone(), &drifts)) + from;
+        let drift = |from: &Array2<f64>, momentum: &Array2<f64>| {
+            combine(metric.colour(scale_columns(momentum.clone(), &drifts)), from, f64::add)
+        };
 
         let mut momentum = normals(point.unknowns.dim(), rng);
         let before = column_squares(&momentum);
         add_scaled_columns(&mut momentum, &point.gradient, &kicks);
         let mut unknowns = drift(&point.unknowns, &momentum);
-        for _ in 1..STEPS {
+        for _ in 1..gaits[0].steps {
             add_scaled_columns(&mut momentum, &self.gradient(&unknowns, None), &double_kicks);
             unknowns = drift(&unknowns, &momentum);
         }
@@ -97,15 +116,52 @@ impl Regression<'_> {
         add_scaled_columns(&mut momentum, &end.gradient, &kicks);
         let after = column_squares(&momentum);
 
-        let decide = |(line, turn): (usize, &mut f64)| {
+        let decide = |(line, Gait { turn, .. }): (usize, &mut Gait)| {
             let log_ratio = end.density[line] - point.density[line] + 0.5 * (before[line] - after[line]);
             if tuning {
                 *turn = (*turn * (1.0 + 0.2 * (acceptance_chance(log_ratio) - TARGET_ACCEPTANCE))).min(WIDEST_TURN);
             }
             rule(log_ratio, rng.random())
         };
-        let accepted: Vec<bool> = turns.iter_mut().enumerate().map(decide).collect();
+        let accepted: Vec<bool> = gaits.iter_mut().enumerate().map(decide).collect();
         point.adopt(&end, &accepted);
+    }
+
+    /// Each line's least curvature in the metric's coordinates, by Lanczos's method on differences of gradients.
+    fn least_curvatures(&mut self, point: &Point, rng: &mut ChainRng) -> Vec<f64> {
+        let normalised = |vectors: Array2<f64>| {
+            let lengths: Vec<f64> = column_squares(&vectors).into_iter().map(f64::sqrt).collect();
+            (
+                scale_columns(vectors, &lengths.iter().map(|length| length.max(1e-9).recip()).collect::<Vec<_>>()),
+                lengths,
+            )
+        };
+        let (shape, size) = (point.unknowns.dim(), LANCZOS_STEPS.min(point.unknowns.nrows()));
+        let (mut last, (mut current, mut lengths)) = (Array2::zeros(shape), normalised(normals(shape, rng)));
+        let mut bands = Vec::new();
+        for _ in 0..size {
+            let mut next =
+                self.gradient(&(self.metric.colour(current.clone()) + &point.unknowns), None) - &point.gradient;
+            let curvatures: Vec<f64> = column_products(&next, &current).into_iter().map(|slope| -slope).collect();
+            add_scaled_columns(&mut next, &current, &curvatures);
+            add_scaled_columns(&mut next, &last, &lengths);
+            bands.push([curvatures, lengths]);
+            (last, (current, lengths)) = (current, normalised(-next));
+        }
+        let least = |line: usize| {
+            let entry = |(i, j): (usize, usize)| bands[i.max(j)].get(i.abs_diff(j)).map_or(0.0, |band| band[line]);
+            eigen(Array2::from_shape_fn((size, size), entry).view()).values[size - 1]
+        };
+        (0..shape.1).map(least).collect()
+    }
+
+    /// Gives more steps to the lines that are looser in some direction than the metric takes them to be, as a gene's
+    /// is when one kind of cell lacks it.
+    pub(super) fn choose_steps(&mut self, point: &Point, gaits: &mut [Gait], rng: &mut ChainRng) {
+        for (gait, curvature) in gaits.iter_mut().zip(self.least_curvatures(point, rng)) {
+            let wanted = LEAST_ANGLE / (2.0 * gait.turn * curvature.sqrt());
+            gait.steps = STEPS[STEPS[..STEPS.len() - 1].partition_point(|&steps| (steps as f64) < wanted)];
+        }
     }
 
     /// Newton steps towards each line's mode, shortened until they gain.

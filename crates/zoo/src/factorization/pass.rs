@@ -1,16 +1,17 @@
 //! Passes over the cells of counts, a block of lines at a time, in whichever precision the counts allow.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView2, Axis, s};
-use stickbreak_autodiff::kernels::{axpy, inline};
+use stickbreak_autodiff::kernels::{axpy, inline, vectorized};
 
 use super::cells::{Run, Scratch, for_each_run};
 use super::layer::Layer;
 use crate::gibbs::Plane;
-use crate::linalg::{Real, Rows, product, product_into};
-use crate::pieces::split;
+use crate::linalg::{Real, Rows, product, product_into, transposed};
+use crate::pieces::{CELLS_IN_CACHE, split};
 
 /// Single precision is used while its rounding error in the whole log likelihood is estimated at under this. The error
 /// changes with the last bits of the unknowns, so it favours no region; it only blurs a few Metropolis decisions.
@@ -18,9 +19,8 @@ const MOST_ROUNDING_ERROR: f64 = 0.25;
 
 /// Consecutive runs of lines whose cells fit the cache together, yet make a matrix product worth its set-up.
 pub(super) fn blocks(lines: Range<usize>, width: usize) -> impl Iterator<Item = Range<usize>> {
-    const CELLS: usize = 32_768;
     const MOST_LINES_OF_WIDE: usize = 128;
-    let count = lines.len().div_ceil((CELLS / width.max(1)).max(MOST_LINES_OF_WIDE));
+    let count = lines.len().div_ceil((CELLS_IN_CACHE / width.max(1)).max(MOST_LINES_OF_WIDE));
     split(lines, count)
 }
 
@@ -76,10 +76,12 @@ impl Survey {
 
 /// Unknowns are components x lines. Log likelihoods lack the terms that the histogram gives.
 pub(super) trait Pass {
-    /// The gradient of the log likelihood of the lines from `first` on. Each line's own is added to `densities`.
+    /// Chooses the lines of [`gradient`](Self::gradient), in rising order. At first they are all of them.
+    fn focus(&mut self, lines: &[usize]);
+
+    /// The gradient of the log likelihood of those lines. Each line's own is added to `densities`.
     fn gradient(
         &mut self,
-        first: usize,
         unknowns: ArrayView2<'_, f64>,
         dispersion: f64,
         densities: Option<&mut [f64]>,
@@ -100,8 +102,10 @@ pub(super) trait Pass {
     fn derivatives(&mut self, unknowns: ArrayView2<'_, f64>, dispersion: f64) -> [Plane; 2];
 }
 
-struct Typed<'a, T> {
+struct Typed<'a, T: Real> {
     layers: &'a [Layer<T>],
+    /// Layers in which the lines in focus are consecutive, and the first of them.
+    focus: (Cow<'a, [Layer<T>]>, usize),
     /// The design, and the offset as one more row of it.
     design: Array2<T>,
     /// The design alone, as cells x components, which spares the product a transposition of the cells.
@@ -117,6 +121,7 @@ impl<'a, T: Real> Typed<'a, T> {
         let design = Array2::from_shape_vec((design.nrows() + 1, offset.len()), values).expect("one offset per cell");
         Self {
             layers,
+            focus: (Cow::Borrowed(layers), 0),
             design,
             by_cell: None,
             linear: Vec::new(),
@@ -132,7 +137,15 @@ impl<'a, T: Real> Typed<'a, T> {
     /// Works out the linear predictors of some lines, and makes room for this many outputs of their cells.
     fn predict(&mut self, unknowns: ArrayView2<'_, f64>, outputs: usize) {
         let mut extended = Array2::ones((self.design.nrows(), unknowns.ncols()));
-        extended.slice_mut(s![..-1, ..]).zip_mut_with(&unknowns, |own, &value| *own = T::of(value));
+        vectorized(
+            #[inline(always)]
+            || {
+                for (component, values) in unknowns.rows().into_iter().enumerate() {
+                    let values = values.to_slice().expect("unknowns are row-major");
+                    extended.line_mut(component).iter_mut().zip(values).for_each(|(own, &value)| *own = T::of(value));
+                }
+            },
+        );
         let cells = unknowns.ncols() * self.width();
         self.outputs[..outputs].iter_mut().chain([&mut self.linear]).for_each(|values| values.resize(cells, T::zero()));
         product_into(&mut self.linear, extended.t(), self.design.view());
@@ -162,9 +175,15 @@ impl<'a, T: Real> Typed<'a, T> {
 }
 
 impl<T: Real> Pass for Typed<'_, T> {
+    fn focus(&mut self, lines: &[usize]) {
+        self.focus = match lines[lines.len() - 1] - lines[0] < lines.len() {
+            true => (Cow::Borrowed(self.layers), lines[0]),
+            false => (self.layers.iter().map(|layer| layer.select(lines)).collect(), 0),
+        };
+    }
+
     fn gradient(
         &mut self,
-        first: usize,
         unknowns: ArrayView2<'_, f64>,
         dispersion: f64,
         mut densities: Option<&mut [f64]>,
@@ -172,8 +191,8 @@ impl<T: Real> Pass for Typed<'_, T> {
         self.predict(unknowns, 1);
         let (width, narrow, scores) = (self.width(), T::of(dispersion), &mut self.outputs[0]);
         for_each_run(
-            self.layers,
-            first,
+            &self.focus.0,
+            self.focus.1,
             &self.linear,
             &mut self.scratch,
             #[inline(always)]
@@ -188,15 +207,10 @@ impl<T: Real> Pass for Typed<'_, T> {
                 }
             },
         );
-        let by_cell = self
-            .by_cell
-            .take()
-            .unwrap_or_else(|| self.design.slice(s![..-1, ..]).t().as_standard_layout().into_owned());
+        let by_cell = self.by_cell.take().unwrap_or_else(|| transposed(self.design.slice(s![..-1, ..]), |value| value));
         let by_line = product(self.output(0), by_cell.view());
         self.by_cell = Some(by_cell);
-        let mut gradient = Array2::zeros(unknowns.dim());
-        gradient.zip_mut_with(&by_line.t(), |own, value| *own = value.wide());
-        gradient
+        transposed(by_line.view(), T::wide)
     }
 
     fn totals(&mut self, unknowns: ArrayView2<'_, f64>, chosen: Range<usize>, dispersions: &[f64]) -> Vec<f64> {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, Axis, s};
 use stickbreak_samplers::{ChainRng, Control};
 
-use super::counts::{Counts, Problem};
+use super::counts::{self, Counts, Problem};
 use crate::Error;
 use crate::gibbs::{Factors, Side, Sides, State, WeightPrior, Weighting, log_length};
 use crate::linalg::{Rows, orthonormal, product};
 use crate::numeric::{normal, normals};
 
-const POWER_ITERATIONS: usize = 2;
+const POWER_ITERATIONS: usize = 3;
 const CLIMBS: usize = 6;
 /// Added to each count and its expectation, so that zeros have a logarithm.
 const PSEUDOCOUNT: f64 = 0.5;
@@ -36,6 +36,8 @@ struct Split {
     intercept: f64,
     effects: Sides<Array1<f64>>,
     rest: Array2<f64>,
+    /// The share of a pattern that the rest shows. Where counts are sparse, the pseudocount hides most of it.
+    visible: f64,
 }
 
 fn split(problem: &Problem) -> Split {
@@ -49,6 +51,7 @@ fn split(problem: &Problem) -> Split {
         expected *= &ratios.view().insert_axis(along);
         effects[side] = ratios.mapv(f64::ln);
     }
+    let visible = expected.fold(0.0, |sum, mean| sum + mean * mean / (mean + PSEUDOCOUNT)) / expected.sum();
     let mut rest = (sums + PSEUDOCOUNT) / (expected + PSEUDOCOUNT);
     stickbreak_autodiff::kernels::ln_in_place(rest.flat_mut());
     for (side, along) in [(Side::Rows, Axis(1)), (Side::Columns, Axis(0))] {
@@ -65,7 +68,7 @@ fn split(problem: &Problem) -> Split {
             intercept += level;
         }
     }
-    Split { intercept, effects, rest }
+    Split { intercept, effects, rest, visible }
 }
 
 pub(super) fn start(
@@ -75,7 +78,7 @@ pub(super) fn start(
     control: &Control,
     rng: &mut ChainRng,
 ) -> Result<State<Counts>, Error> {
-    let Split { intercept, effects, rest } = split(problem);
+    let Split { intercept, effects, rest, visible } = split(problem);
     let lines = Sides([rest.nrows(), rest.ncols()]);
     let (rank, first) = (components.min(rest.nrows()).min(rest.ncols()), usize::from(problem.with_effects));
     let vectors = Sides(lines.0.map(|lines| normals((components + 2 * first, lines), rng)));
@@ -98,11 +101,14 @@ pub(super) fn start(
     factors.vectors[Side::Rows].slice_mut(s![first..first + rank, ..]).assign(&rows);
     factors.vectors[Side::Columns].slice_mut(s![first..first + rank, ..]).assign(&columns);
     factors.balance(rank);
+    // Under weights that are too small the climb would shrink real patterns to nothing, and they are slow to return.
+    for component in first..first + rank {
+        factors.log_weights[component] -= visible.ln();
+        factors.scale(Side::Columns, component, visible);
+    }
     (first + rank..factors.free.end)
         .for_each(|piece| factors.log_weights[piece] = factors.log_weights[piece - 1] - 0.3);
-    for (side, effect) in
-        [(Side::Columns, 0), (Side::Rows, factors.len() - 1)].into_iter().filter(|_| problem.with_effects)
-    {
+    for (side, effect) in counts::effects(&factors).into_iter().filter(|_| problem.with_effects) {
         let sd = effects[side].std(0.0).max(1e-3);
         factors.log_weights[effect] = sd.ln();
         factors.vectors[side].row_mut(effect).assign(&effects[side].mapv(|effect| effect / sd + 1e-3 * normal(rng)));

@@ -6,7 +6,7 @@ use stickbreak_samplers::ChainRng;
 
 use super::guide::Guide;
 use super::layer::Layer;
-use super::lines::{Point, Regression, WIDEST_TURN, metropolis_rule};
+use super::lines::{Gait, Point, Regression, metropolis_rule};
 use super::pass::{Cells, Pass};
 use crate::linalg::{Rows, product, row_major};
 use crate::predict::RowModel;
@@ -21,7 +21,7 @@ pub(crate) struct RowTracker<'a> {
     cells: Cells,
     /// The information at the rows' mode under the first draw.
     guide: Guide,
-    turns: Vec<f64>,
+    gaits: Vec<Gait>,
     /// The latest draw, and the rows' unknowns under it.
     model: &'a RowModel,
     unknowns: Array2<f64>,
@@ -58,7 +58,7 @@ impl<'a> RowTracker<'a> {
     ) -> Self {
         let (rows, cells) = (counts.nrows(), Cells::new([Layer::of_table(counts, exposure)].into()));
         let unknowns = from_logarithms(counts, exposure, model);
-        let mut tracker = Self { cells, guide: Guide::default(), turns: vec![WIDEST_TURN; rows], model, unknowns };
+        let mut tracker = Self { cells, guide: Guide::default(), gaits: vec![Gait::default(); rows], model, unknowns };
         for _ in 0..CLIMBS {
             let survey =
                 |mut pass: Box<dyn Pass + '_>| pass.survey(tracker.unknowns.view(), 0..rows, model.noise[0], true);
@@ -69,19 +69,20 @@ impl<'a> RowTracker<'a> {
         tracker
     }
 
-    fn update(&mut self, update: impl FnOnce(&mut Regression<'_>, &mut Point, &mut [f64])) {
+    fn update(&mut self, update: impl FnOnce(&mut Regression<'_>, &mut Point, &mut [Gait])) {
         let RowModel { design, offset, noise, .. } = self.model;
-        let (preconditioner, mut pass) = (self.guide.preconditioner(design), self.cells.pass(design, offset));
-        let metric = &preconditioner.metric(0..self.turns.len());
-        let mut regression = Regression { pass: &mut *pass, metric, first: 0, dispersion: noise[0] };
-        let mut point = regression.evaluate(std::mem::take(&mut self.unknowns));
-        update(&mut regression, &mut point, &mut self.turns);
-        self.unknowns = point.unknowns;
+        let preconditioner = self.guide.preconditioner(design.clone());
+        let metric = &preconditioner.metric(&(0..self.gaits.len()).collect::<Vec<_>>());
+        let pass = &mut *self.cells.pass(&preconditioner.design, offset);
+        let mut regression = Regression { pass, metric, dispersion: noise[0] };
+        let mut point = regression.evaluate(preconditioner.enter(std::mem::take(&mut self.unknowns)));
+        update(&mut regression, &mut point, &mut self.gaits);
+        self.unknowns = preconditioner.leave(point.unknowns);
     }
 
     fn sample(&mut self, trajectories: usize, rng: &mut ChainRng) {
-        self.update(|regression, point, turns| {
-            (0..trajectories).for_each(|_| regression.sample(point, turns, true, metropolis_rule, rng));
+        self.update(|regression, point, gaits| {
+            (0..trajectories).for_each(|_| regression.sample(point, gaits, true, metropolis_rule, rng));
         });
     }
 

@@ -1,8 +1,10 @@
 //! The Gibbs kernel that serves every model: a model supplies its [`Likelihood`], and the rest is shared.
 
+mod compact;
 mod drift;
 mod expansion;
 mod factors;
+mod labels;
 mod plane;
 mod prior;
 mod sheet;
@@ -19,6 +21,10 @@ pub(crate) use surface::{Entry, Surface};
 
 use crate::engine::{Record, Role, Snapshot};
 use crate::numeric::metropolis;
+
+/// Beyond this many components the weights crowd together, and sorting them out is slow. It is cheap in a large table.
+const MANY_COMPONENTS: usize = 32;
+const CROWDED_ROUNDS: usize = 5;
 
 /// How data depend on the signal. Each chain owns one, with its noise parameters and its tuning.
 pub(crate) trait Likelihood: Clone + Send {
@@ -42,6 +48,7 @@ pub(crate) trait Likelihood: Clone + Send {
     fn cells(&self) -> usize;
 
     /// How often a sweep repeats the moves that never touch the data: more, where they are cheap beside the rest.
+    /// The number is odd, or over-relaxed moves would undo each other.
     fn rounds(&self, factors: &Factors) -> usize;
 
     /// Roughly the sum over cells of their Fisher information. It must not depend on the factors.
@@ -91,10 +98,14 @@ impl<L: Likelihood> State<L> {
     pub(crate) fn sweep(&mut self, phase: Phase, rng: &mut ChainRng) -> f64 {
         let Self { factors, prior, likelihood } = self;
         let current = likelihood.update_columns(factors, phase, rng);
-        for _ in 0..likelihood.rounds(factors) {
-            sheet::update(factors, rng);
-            weights::update(factors, prior, rng);
-        }
+        let is_crowded = factors.len() > MANY_COMPONENTS && likelihood.cells() > 100 * factors.len().pow(2);
+        let rounds = if is_crowded { CROWDED_ROUNDS } else { likelihood.rounds(factors) };
+        compact::with_short_vectors(factors, |factors| {
+            for _ in 0..rounds {
+                sheet::update(factors, rng);
+                weights::update(factors, prior, rng);
+            }
+        });
         let judge = &mut Judge { likelihood, current };
         weak::update(factors, prior, judge, rng);
         // Last, since it does not keep the rows that are not stored, and the next step draws those afresh.

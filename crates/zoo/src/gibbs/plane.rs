@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use stickbreak_autodiff::kernels::axpy;
 
 use crate::linalg::{Real, Rows};
-use crate::pieces::{in_pieces, piece_count};
+use crate::pieces::{CELLS_IN_CACHE, in_pieces, piece_count};
 
 const LANES: usize = 16;
 const VECTORS: usize = 4;
@@ -56,8 +56,7 @@ impl Plane {
 
     /// From a function that gives the cells of some long lines, as short lines x those.
     pub(crate) fn from_blocks(short: usize, long: usize, block: impl Fn(Range<usize>) -> Array2<f64> + Sync) -> Self {
-        const CELLS_AT_ONCE: usize = 32_768;
-        let (mut plane, tiles) = (Self::zeros(short, long), CELLS_AT_ONCE.div_ceil(short * TILE));
+        let (mut plane, tiles) = (Self::zeros(short, long), CELLS_IN_CACHE.div_ceil(short * TILE));
         let fill = |(index, strips): (usize, &mut [Strip])| {
             let lines = index * tiles * TILE..long.min((index + 1) * tiles * TILE);
             assign(strips.chunks_mut(short), block(lines).view());

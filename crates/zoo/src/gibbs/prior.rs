@@ -54,6 +54,27 @@ impl WeightPrior {
             _ => effects + stick,
         }
     }
+
+    /// Its derivatives by the logarithms of the pieces, which are given as they are. For pieces that underflow they
+    /// are only finite, which is all that a Hamiltonian move needs to be exact.
+    pub(crate) fn gradient(&self, pieces: &[f64], concentration: f64) -> Vec<f64> {
+        const LEAST: f64 = 1e-200;
+        let (mut gradient, mut length, mut reciprocals) = (vec![0.0; pieces.len()], LEAST, 0.0);
+        for (tail, piece) in gradient.iter_mut().zip(pieces).rev() {
+            length += piece;
+            *tail = length;
+        }
+        let by_length = match self.weighting {
+            Weighting::ScaledStick { shape, rate } => (shape - concentration) / length - rate,
+            _ => -concentration / length,
+        };
+        for (entry, piece) in gradient.iter_mut().zip(pieces) {
+            reciprocals += entry.recip();
+            *entry = 1.0 + piece * (by_length - reciprocals);
+        }
+        gradient[pieces.len() - 1] += concentration;
+        gradient
+    }
 }
 
 /// Σ ln(wₖ / Tₖ), and ln T₁.
@@ -96,6 +117,20 @@ mod tests {
     use super::*;
     use crate::linalg::Rows;
     use crate::numeric::normals;
+
+    #[test]
+    fn the_gradient_agrees_with_differences_of_the_density() {
+        let log_weights = (normals((1, 6), &mut chain_rng(1, 0)) * 2.0).flat().to_vec();
+        let (vectors, lines) = (crate::gibbs::Sides(Default::default()), crate::gibbs::Sides([0; 2]));
+        let factors = Factors { vectors, lines, log_weights, free: 0..6, concentration: 1.7 };
+        let prior = WeightPrior { weighting: Weighting::ScaledStick { shape: 0.5, rate: 0.7 }, effect_scale: None };
+        let pieces: Vec<f64> = factors.log_weights.iter().map(|log| log.exp()).collect();
+        for (piece, slope) in prior.gradient(&pieces, factors.concentration).into_iter().enumerate() {
+            let mut nudged = factors.clone();
+            nudged.log_weights[piece] += 1e-7;
+            assert!(((prior.log_density(&nudged) - prior.log_density(&factors)) / 1e-7 - slope).abs() < 1e-5);
+        }
+    }
 
     #[test]
     fn the_breaks_agree_with_their_definition_however_far_the_pieces_range() {

@@ -3,7 +3,7 @@
 //! With plenty of data the posterior is a thin curved sheet on which the signal is constant. Updating one side given
 //! the other only crosses it; these moves travel along it.
 
-use rand::RngExt;
+use ndarray::Array2;
 use stickbreak_autodiff::kernels::{inline, vectorized};
 use stickbreak_samplers::ChainRng;
 
@@ -11,10 +11,6 @@ use super::{Factors, Side, Sides};
 use crate::linalg::Rows;
 use crate::numeric::{metropolis, normal};
 
-/// Up to this many free components, every pair moves in every sweep.
-const ALL_PAIRS_UP_TO: usize = 32;
-/// Beyond it, each component meets this many neighbours, and as many others that change from sweep to sweep.
-const PARTNERS: usize = 6;
 const RELAXATION: f64 = 0.8;
 /// Beyond this difference in log weight, shears do all that a rotation could.
 const WIDEST_ROTATION: f64 = 7.0;
@@ -34,16 +30,17 @@ fn multiply([[a, b], [c, d]]: Matrix, [[e, f], [g, h]]: Matrix) -> Matrix {
 
 impl Pair {
     #[inline(always)]
-    fn new(first: &[f64], second: &[f64]) -> Self {
-        let cross = inline::dot(first, second);
-        let gram = [[inline::dot(first, first), cross], [cross, inline::dot(second, second)]];
-        Self { gram, map: [[1.0, 0.0], [0.0, 1.0]] }
+    fn new(vectors: &Array2<f64>, squares: &[f64], [first, second]: [usize; 2]) -> Self {
+        let cross = inline::dot(vectors.line(first), vectors.line(second));
+        Self { gram: [[squares[first], cross], [cross, squares[second]]], map: [[1.0, 0.0], [0.0, 1.0]] }
     }
 
+    #[inline(always)]
     fn gram_after(&self, map: Matrix) -> Matrix {
         multiply(multiply(map, self.gram), [[map[0][0], map[1][0]], [map[0][1], map[1][1]]])
     }
 
+    #[inline(always)]
     fn transform(&mut self, map: Matrix) {
         *self = Self { gram: self.gram_after(map), map: multiply(map, self.map) };
     }
@@ -102,11 +99,12 @@ fn rotate(pairs: &mut Sides<Pair>, long: Side, short_lines: usize, weights: [f64
 }
 
 #[inline(always)]
-fn move_pair(factors: &mut Factors, components: [usize; 2], rng: &mut ChainRng) {
+fn move_pair(factors: &mut Factors, squares: &mut Sides<Vec<f64>>, components: [usize; 2], rng: &mut ChainRng) {
     let [first, second] = components;
-    let (rows, columns) = (&factors.vectors[Side::Rows], &factors.vectors[Side::Columns]);
-    let mut pairs =
-        Sides([Pair::new(rows.line(first), rows.line(second)), Pair::new(columns.line(first), columns.line(second))]);
+    let mut pairs = Sides([
+        Pair::new(&factors.vectors[Side::Rows], &squares[Side::Rows], components),
+        Pair::new(&factors.vectors[Side::Columns], &squares[Side::Columns], components),
+    ]);
     let gap = factors.log_weights[first] - factors.log_weights[second];
     let smaller = (-gap.abs()).exp();
     let weights = if gap > 0.0 { [1.0, smaller] } else { [smaller, 1.0] };
@@ -127,22 +125,22 @@ fn move_pair(factors: &mut Factors, components: [usize; 2], rng: &mut ChainRng) 
         let lines = factors.vectors[side].ncols();
         let (earlier, later) = factors.vectors[side].flat_mut().split_at_mut(second * lines);
         pairs[side].apply(&mut earlier[first * lines..][..lines], &mut later[..lines]);
+        (squares[side][first], squares[side][second]) = (pairs[side].gram[0][0], pairs[side].gram[1][1]);
     }
 }
 
 pub(super) fn update(factors: &mut Factors, rng: &mut ChainRng) {
-    let free = factors.free.clone();
-    let period = if free.len() <= ALL_PAIRS_UP_TO { 1 } else { free.len() / (2 * PARTNERS) };
-    let turn = rng.random_range(0..period);
+    /// Components that meet all earlier ones together, so that those pass through the cache once for them all.
+    const BAND: usize = 16;
+    let count = factors.len();
+    let mut squares = Sides(Side::BOTH.map(|side| (0..count).map(|one| factors.squared_norm(side, one)).collect()));
     vectorized(
         #[inline(always)]
         || {
-            for second in 1..factors.len() {
-                for first in 0..second {
-                    let distance = second - first;
-                    let anchored = first < free.start || second >= free.end;
-                    if anchored || distance <= PARTNERS || distance % period == turn {
-                        move_pair(factors, [first, second], rng);
+            for band in (0..count).step_by(BAND) {
+                for first in 0..count.min(band + BAND) {
+                    for second in band.max(first + 1)..count.min(band + BAND) {
+                        move_pair(factors, &mut squares, [first, second], rng);
                     }
                 }
             }

@@ -4,9 +4,11 @@ use rand::RngExt;
 use stickbreak_samplers::ChainRng;
 
 use super::prior::log_length;
-use super::{Factors, Side, Sides, WeightPrior, Weighting};
-use crate::linalg::Rows;
-use crate::numeric::{chi_squared, gamma, log_add, metropolis, normal, slice};
+use super::{Factors, Side, Sides, WeightPrior, Weighting, labels};
+use crate::numeric::{gamma, log_add, metropolis, normal, slice};
+
+/// How far past the middle of its prior a length lands, as a share of the way to it.
+const RELAXATION: f64 = 0.9;
 
 pub(super) fn update(factors: &mut Factors, prior: &WeightPrior, rng: &mut ChainRng) {
     let mut density = prior.log_density(factors);
@@ -22,23 +24,43 @@ pub(super) fn update(factors: &mut Factors, prior: &WeightPrior, rng: &mut Chain
         }
     }
     if prior.weighting != Weighting::Equal {
-        swap_labels(factors, rng);
+        labels::update(factors, rng);
         let pieces = &factors.log_weights[factors.free.clone()];
         let log_remainder = pieces[pieces.len() - 1] - log_length(pieces);
         factors.concentration = gamma(pieces.len() as f64, rng) / (1.0 - log_remainder);
     }
 }
 
-/// Draws the lengths of a component's unknown vectors from their prior, and lets the weight make up the difference.
+/// A squared length across the middle of its χ² prior from this one, and the log of its Hastings ratio.
+///
+/// The cube root of a χ² is nearly normal (Wilson and Hilferty 1931), and is over-relaxed as if it were.
+fn opposite_square(square: f64, lines: usize, rng: &mut ChainRng) -> (f64, f64) {
+    let (freedom, variance) = (lines as f64, 2.0 / (9.0 * lines as f64));
+    let (old, centre) = ((square / freedom).cbrt(), 1.0 - variance);
+    let new = centre - RELAXATION * (old - centre) + (variance * (1.0 - RELAXATION * RELAXATION)).sqrt() * normal(rng);
+    let excess = |root: f64| 0.5 * ((root - centre).powi(2) / variance - freedom * root.powi(3));
+    (freedom * new.powi(3), (1.5 * freedom - 1.0) * (new / old).ln() + excess(new) - excess(old))
+}
+
+/// Redraws the lengths of a component's unknown vectors under their prior, and lets the weight make up the difference.
 fn redraw_lengths(factors: &mut Factors, prior: &WeightPrior, density: &mut f64, component: usize, rng: &mut ChainRng) {
-    let ratios = Side::BOTH.map(|side| match factors.latent(side).contains(&component) {
-        true => (chi_squared(factors.lines[side], rng) / factors.squared_norm(side, component)).sqrt(),
-        false => 1.0,
+    let mut gain = 0.0;
+    let ratios = Side::BOTH.map(|side| {
+        if !factors.latent(side).contains(&component) {
+            return 1.0;
+        }
+        let old = factors.squared_norm(side, component);
+        let (new, log_ratio) = opposite_square(old, factors.lines[side], rng);
+        gain += log_ratio;
+        (new / old).sqrt()
     });
+    if !gain.is_finite() {
+        return;
+    }
     let old = factors.log_weights[component];
     factors.log_weights[component] -= (ratios[0] * ratios[1]).ln();
     let proposed = prior.log_density(factors);
-    if metropolis(proposed - *density, rng) {
+    if metropolis(proposed - *density + gain, rng) {
         *density = proposed;
         Side::BOTH.into_iter().zip(ratios).for_each(|(side, ratio)| factors.scale(side, component, ratio));
     } else {
@@ -88,27 +110,5 @@ fn trade_weight(factors: &mut Factors, prior: &WeightPrior, density: &mut f64, c
         scalings.as_flattened().iter().for_each(|&(side, piece, log)| factors.scale(side, piece, log.exp()));
     } else {
         pair.into_iter().zip(old).for_each(|(piece, old)| factors.log_weights[piece] = old);
-    }
-}
-
-/// Offers each pair of neighbours a change of places, from the end of the stick to its start.
-fn swap_labels(factors: &mut Factors, rng: &mut ChainRng) {
-    let mut log_tail = None;
-    for later in (factors.free.start + 1..factors.free.end).rev() {
-        let (first, second) = (factors.log_weights[later - 1], factors.log_weights[later]);
-        let log_ratio = match log_tail {
-            None => (factors.concentration - 1.0) * (first - second),
-            Some(tail) => log_add(second, tail) - log_add(first, tail),
-        };
-        if metropolis(log_ratio, rng) {
-            factors.log_weights.swap(later - 1, later);
-            for vectors in &mut factors.vectors.0 {
-                let lines = vectors.ncols();
-                let (first, second) = vectors.flat_mut()[(later - 1) * lines..][..2 * lines].split_at_mut(lines);
-                first.swap_with_slice(second);
-            }
-        }
-        let settled = factors.log_weights[later];
-        log_tail = Some(log_tail.map_or(settled, |tail| log_add(settled, tail)));
     }
 }

@@ -56,6 +56,43 @@ pub(crate) fn row_major(matrix: ArrayView2<'_, f64>) -> Array2<f64> {
     copy
 }
 
+/// The transpose of a row-major matrix, converted. It goes by strips, so that each cache line is visited once.
+pub(crate) fn transposed<T: Real, U: Real>(matrix: ArrayView2<'_, T>, convert: impl Fn(T) -> U) -> Array2<U> {
+    const STRIP: usize = 8;
+    let ((rows, columns), values) = (matrix.dim(), matrix.to_slice().expect("working arrays are row-major"));
+    let mut result = Array2::zeros((columns, rows));
+    let targets = result.flat_mut();
+    for first in (0..rows - rows % STRIP).step_by(STRIP) {
+        let strip: [&[T]; STRIP] = std::array::from_fn(|row| &values[(first + row) * columns..][..columns]);
+        for (column, target) in (0..columns).zip(targets.chunks_exact_mut(rows)) {
+            target[first..first + STRIP].copy_from_slice(&strip.map(|row| convert(row[column])));
+        }
+    }
+    for row in rows - rows % STRIP..rows {
+        (0..columns).for_each(|column| targets[column * rows + row] = convert(values[row * columns + column]));
+    }
+    result
+}
+
+/// Some of the columns.
+pub(crate) fn gather_columns(matrix: ArrayView2<'_, f64>, columns: &[usize]) -> Array2<f64> {
+    let mut values = Vec::with_capacity(matrix.nrows() * columns.len());
+    for row in matrix.rows() {
+        values.extend(columns.iter().map(|&column| row[column]));
+    }
+    Array2::from_shape_vec((matrix.nrows(), columns.len()), values).expect("whole rows")
+}
+
+/// Combines each entry with that of another matrix.
+#[inline(always)]
+pub(crate) fn combine(mut matrix: Array2<f64>, other: &Array2<f64>, with: impl Fn(f64, f64) -> f64) -> Array2<f64> {
+    vectorized(
+        #[inline(always)]
+        || matrix.flat_mut().iter_mut().zip(other.flat()).for_each(|(own, &other)| *own = with(*own, other)),
+    );
+    matrix
+}
+
 fn with_view<T: Real, R>(matrix: ArrayView2<'_, T>, body: impl FnOnce(MatRef<'_, T>) -> R) -> R {
     let (rows, columns) = matrix.dim();
     if let Some(values) = matrix.reversed_axes().to_slice().filter(|_| !matrix.is_standard_layout()) {
@@ -173,18 +210,23 @@ pub(crate) fn scale_rows(mut matrix: Array2<f64>, factors: impl IntoIterator<Ite
     matrix
 }
 
-/// The sum of squares down each column.
-pub(crate) fn column_squares(matrix: &Array2<f64>) -> Vec<f64> {
+/// The inner product of each column with that of another matrix.
+pub(crate) fn column_products(matrix: &Array2<f64>, other: &Array2<f64>) -> Vec<f64> {
     let mut sums = vec![0.0; matrix.ncols()];
     vectorized(
         #[inline(always)]
         || {
-            for row in matrix.flat().chunks_exact(sums.len().max(1)) {
-                sums.iter_mut().zip(row).for_each(|(sum, value)| *sum = value.mul_add(*value, *sum));
+            for row in 0..matrix.nrows() {
+                inline::add_product(matrix.line(row), other.line(row), &mut sums);
             }
         },
     );
     sums
+}
+
+/// The sum of squares down each column.
+pub(crate) fn column_squares(matrix: &Array2<f64>) -> Vec<f64> {
+    column_products(matrix, matrix)
 }
 
 pub(crate) fn squared_norm(values: &[f64]) -> f64 {
@@ -207,8 +249,12 @@ pub(crate) fn cholesky(mut matrix: Array2<f64>) -> Option<Array2<f64>> {
 /// The upper triangular T with TTᵀ equal to the inverse of the matrix; NaN if that is not positive definite.
 pub(crate) fn inverse_root(matrix: Array2<f64>) -> Array2<f64> {
     let shape = matrix.dim();
-    let Some(upper) = cholesky(matrix) else { return Array2::from_elem(shape, f64::NAN) };
-    let mut inverse = Array2::zeros(shape);
+    cholesky(matrix).map_or_else(|| Array2::from_elem(shape, f64::NAN), |upper| invert_upper(&upper))
+}
+
+/// The inverse of an upper triangular matrix.
+pub(crate) fn invert_upper(upper: &Array2<f64>) -> Array2<f64> {
+    let mut inverse = Array2::zeros(upper.dim());
     with_view(upper.view(), |upper| {
         invert_lower_triangular(view_mut(&mut inverse).transpose_mut(), upper.transpose(), Par::Seq);
     });

@@ -26,7 +26,7 @@ use crate::pieces::{in_random_pieces, split};
 /// How far past their conditional mean the vectors land, as a share of the way to it.
 const RELAXATION: f64 = 0.5;
 const SWEEPS_PER_TRAJECTORY: usize = 4;
-const ROUNDS_ON_RIDGE: usize = 6;
+const ROUNDS_ON_RIDGE: usize = 3;
 /// Lines whose precision matrices are held at one time.
 const LINES_AT_ONCE: usize = 256;
 
@@ -87,6 +87,11 @@ impl Gaussian {
     /// Whether the scores can be integrated out of a Hamiltonian move.
     fn can_collapse(&self) -> bool {
         self.complete().is_reduced() && self.partial_rows() == 0
+    }
+
+    /// Whether noise and loadings trade off so freely that every sweep needs that move.
+    fn is_on_ridge(&self, factors: &Factors) -> bool {
+        self.can_collapse() && 2 * factors.free.len() > self.table.columns()
     }
 
     /// Draws the loadings and the means, over-relaxed by `relaxation`, after the noise if `with_noise`.
@@ -212,8 +217,8 @@ impl Likelihood for Gaussian {
 
     fn update_rows(&mut self, factors: &mut Factors, prior: &WeightPrior, phase: Phase, rng: &mut ChainRng) -> f64 {
         self.sweeps += 1;
-        let collapse = self.can_collapse()
-            && (self.collapsed.is_on_ridge(factors) || self.sweeps.is_multiple_of(SWEEPS_PER_TRAJECTORY));
+        let is_due = self.can_collapse() && self.sweeps.is_multiple_of(SWEEPS_PER_TRAJECTORY);
+        let collapse = is_due || self.is_on_ridge(factors);
         if collapse {
             let complete = self.filled.as_ref().unwrap_or(&self.table.complete);
             self.collapsed.update(complete, factors, prior, &mut self.noise, phase, rng);
@@ -237,7 +242,7 @@ impl Likelihood for Gaussian {
 
     fn rounds(&self, factors: &Factors) -> usize {
         // A long trajectory frees all but the weights, which then set the pace.
-        if self.collapsed.is_on_ridge(factors) { ROUNDS_ON_RIDGE } else { 1 }
+        if self.is_on_ridge(factors) { ROUNDS_ON_RIDGE } else { 1 }
     }
 
     fn information(&self) -> f64 {

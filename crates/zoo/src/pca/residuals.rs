@@ -8,10 +8,7 @@ use stickbreak_autodiff::kernels::{axpy, vectorized};
 use super::sparse::SparseRows;
 use crate::gibbs::{Entry, Factors, Plane, Side, Surface};
 use crate::linalg::{LineMajor, Rows, add_product, column_squares, product, row_major, scale_columns};
-use crate::pieces::{in_pieces, split};
-
-/// Few enough to stay in the second-level cache.
-const CELLS_AT_ONCE: usize = 32_768;
+use crate::pieces::{CELLS_IN_CACHE, in_pieces, split};
 
 /// The last of the stored rows, which have gaps.
 #[derive(Clone, Copy)]
@@ -99,7 +96,7 @@ impl<'a> Residuals<'a> {
         let pieces = in_pieces(long, short * long, |lines| {
             let [_, own] = self.ranges(lines.clone());
             let (mut squares, mut pull) = (vec![0.0; own.len()], Array2::zeros((vectors.nrows(), own.len())));
-            for lines in split(lines.clone(), lines.len().div_ceil((CELLS_AT_ONCE / short.max(1)).max(64))) {
+            for lines in split(lines.clone(), lines.len().div_ceil((CELLS_IN_CACHE / short.max(1)).max(64))) {
                 let ([rows, columns], block) = (self.ranges(lines.clone()), self.block(lines));
                 let columns = columns.start - own.start..columns.end - own.start;
                 axpy(1.0, &column_squares(&block), &mut squares[columns.clone()]);

@@ -10,12 +10,15 @@ use crate::pca::rows::RowPosterior;
 /// A component at the hinge has this multiple of the least variance that can be detected.
 pub(super) const HINGE_STRENGTH: f64 = 4.0;
 
+/// It is the many loadings that limit the step, so the few noise levels can be made this much lighter, and go further.
+const NOISE_LIGHTNESS: f64 = 4.0;
+
 /// The shape of the posterior, as judged in warm-up.
 #[derive(Clone)]
 pub(super) struct Geometry {
     /// The precision matrix of a row.
     pub(super) precision: Eigen,
-    /// The precision of each log variance, and of the log shape and level, given all the rest; infinite for those held still.
+    /// The masses of the log variances, the log shape and the log level; infinite for those held still.
     pub(super) noise_masses: Array1<f64>,
     /// How many times wider the log variances range when the loadings follow them.
     pub(super) ridge: f64,
@@ -46,7 +49,7 @@ impl Geometry {
                 information(&precision(2.0 * (rows / columns as f64).powf(0.25))) + Array2::<f64>::eye(columns) * shape;
             let variances = inverse_root(marginal).mapv(|entry| entry * entry).sum_axis(ndarray::Axis(1));
             ridge = (variances.dot(&masses) / columns as f64).sqrt().max(1.0);
-            noise_masses.slice_mut(s![..columns]).assign(&masses);
+            noise_masses.slice_mut(s![..columns]).assign(&(masses / NOISE_LIGHTNESS));
             noise_masses[columns] = columns as f64 + noise.priors.pooling_sd.powi(-2);
             noise_masses[columns + 1] = 2.0 * columns as f64 * shape + noise.priors.noise_level_sd.powi(-2);
         }

@@ -23,14 +23,12 @@ use crate::numeric::{acceptance_chance, metropolis, normal, normals};
 const TARGET_ACCEPTANCE: f64 = 0.75;
 const END_KICK: f64 = 0.3864;
 const MOST_STEPS: usize = 200;
-/// The most steps x components x columns² of a trajectory, which keeps it under about a second. It sets the pace of
-/// the noise on a ridge only if that allows a long one.
-const MOST_WORK: usize = 1_000_000_000;
-const LONG: usize = 50;
+/// The most steps x components x columns² of a trajectory, which keeps it to about a second.
+const MOST_WORK: usize = 6_000_000_000;
 /// A trajectory's typical length, in posterior sds along the ridge.
-const LENGTH: f64 = 3.0;
-/// From this [`Geometry::ridge`] on, the other moves get nowhere.
-const STEEP_RIDGE: f64 = 1.5;
+const LENGTH: f64 = 3.5;
+/// Judging the shape is cubic in the columns, so a table with more than this does it a third as often.
+const FEW_COLUMNS: usize = 200;
 
 /// What a chain has learned in warm-up.
 #[derive(Clone)]
@@ -39,10 +37,6 @@ pub(super) struct Collapsed {
     /// The number of moves that have tuned it.
     age: usize,
     geometry: Option<Geometry>,
-}
-
-fn affordable_steps(factors: &Factors) -> usize {
-    (MOST_WORK / (factors.len() * factors.lines[Side::Columns].pow(2))).clamp(4, MOST_STEPS)
 }
 
 /// Moves `point` by an even number of steps from a random momentum, and returns the log acceptance ratio.
@@ -90,11 +84,6 @@ impl Collapsed {
         Self { log_step: 0.3_f64.ln(), age: 0, geometry: None }
     }
 
-    /// Whether noise and loadings trade off so freely that every sweep needs this move.
-    pub(super) fn is_on_ridge(&self, factors: &Factors) -> bool {
-        affordable_steps(factors) >= LONG && self.geometry.as_ref().is_some_and(|geometry| geometry.ridge > STEEP_RIDGE)
-    }
-
     /// One trajectory. It leaves the rows' unknowns stale, to be drawn afresh.
     pub(super) fn update(
         &mut self,
@@ -106,18 +95,16 @@ impl Collapsed {
         rng: &mut ChainRng,
     ) {
         let tuning = phase == Phase::Warmup;
-        // Judging the shape is cubic in the columns, so a large table does it a third as often.
-        if tuning
-            && self.age.is_power_of_two()
-            && (affordable_steps(factors) >= LONG || self.age.ilog2().is_multiple_of(3))
-        {
+        let is_cheap = factors.lines[Side::Columns] <= FEW_COLUMNS;
+        if tuning && self.age.is_power_of_two() && (is_cheap || self.age.ilog2().is_multiple_of(3)) {
             self.geometry = None;
         }
         let geometry = self.geometry.get_or_insert_with(|| Geometry::new(data.count, factors, noise));
         let (mut target, mut point) = Target::new(data, factors, prior, noise, geometry.hinge);
         let step = self.log_step.exp();
         let wanted = LENGTH * geometry.ridge * rng.random_range(0.5..1.5) / step;
-        let steps = (wanted.round() as usize).clamp(1, affordable_steps(factors)).next_multiple_of(2);
+        let affordable = (MOST_WORK / (factors.len() * factors.lines[Side::Columns].pow(2))).clamp(4, MOST_STEPS);
+        let steps = (wanted.round() as usize).clamp(1, affordable).next_multiple_of(2);
         let log_ratio = travel(&mut target, geometry, &mut point, step * rng.random_range(0.7..1.2), steps, rng);
         if tuning {
             self.age += 1;

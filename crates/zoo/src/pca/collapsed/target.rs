@@ -1,32 +1,30 @@
 //! The density that a collapsed trajectory follows.
 //!
 //! As the noise rises, every weak component must shrink, which the prior on their many loadings forbids while their
-//! weights are held. So one more coordinate stretches the log weights that lie under a hinge, away from it.
+//! weights are held. So the weights that lie under a hinge move too. The depth of each is a softplus of its coordinate,
+//! so that none crosses the hinge, and the move can be reversed.
 
 use ndarray::{Array1, Array2, s};
-use stickbreak_autodiff::kernels::{dot, exp_in_place};
+use stickbreak_autodiff::kernels::{Math, Scalar, dot, exp_in_place};
 use stickbreak_autodiff::special::digamma;
 
 use super::geometry::{Geometry, HINGE_STRENGTH};
 use crate::gibbs::{Factors, Side, WeightPrior};
 use crate::linalg::{Rows, row_major, scale_rows, squared_norm};
+use crate::numeric::sum_of_logs;
 use crate::pca::complete::Complete;
 use crate::pca::marginal::Marginal;
 use crate::pca::noise::{Noise, Pooling};
 
 pub(super) struct Point {
     pub(super) loadings: Array2<f64>,
-    /// The log variances, the log shape and the log level of their pooling, and the log of the stretch.
+    /// The log variances, the log shape and the log level of their pooling, and the weak weights' coordinates.
     pub(super) scalars: Array1<f64>,
 }
 
 impl Point {
     pub(super) fn squared_norm(&self) -> f64 {
         squared_norm(self.loadings.flat()) + self.scalars.dot(&self.scalars)
-    }
-
-    fn log_stretch(&self) -> f64 {
-        self.scalars[self.scalars.len() - 1]
     }
 }
 
@@ -39,8 +37,8 @@ pub(super) struct Target<'a> {
     prior: &'a WeightPrior,
     noise: &'a Noise,
     hinge: f64,
-    /// The components under the hinge, and how far under it they start.
-    weak: Vec<(usize, f64)>,
+    /// The components under the hinge.
+    weak: Vec<usize>,
 }
 
 impl<'a> Target<'a> {
@@ -52,7 +50,7 @@ impl<'a> Target<'a> {
         noise: &'a Noise,
         hinge: f64,
     ) -> (Self, Point) {
-        let depths = factors.free.clone().map(|component| (component, hinge - factors.log_weights[component]));
+        let depth = |component: usize| hinge - factors.log_weights[component];
         let target = Self {
             centred: data.less(Array1::from(factors.offset(Side::Rows)).view()),
             count: data.count,
@@ -61,10 +59,12 @@ impl<'a> Target<'a> {
             prior,
             noise,
             hinge,
-            weak: depths.filter(|&(component, depth)| depth > 0.0 && prior.is_learned(factors, component)).collect(),
+            weak: factors.free.clone().filter(|&one| depth(one) > 0.0 && prior.is_learned(factors, one)).collect(),
         };
         let [shape, level] = noise.pooling.as_ref().map_or([0.0; 2], |pooling| [pooling.log_shape, pooling.log_level]);
-        let scalars = noise.variances.iter().map(|variance| variance.ln()).chain([shape, level, 0.0]).collect();
+        let coordinates = target.weak.iter().map(|&one| depth(one) + (-(-depth(one)).exp_m1()).ln());
+        let scalars =
+            noise.variances.iter().map(|variance| variance.ln()).chain([shape, level]).chain(coordinates).collect();
         (target, Point { loadings: row_major(factors.part(Side::Columns, factors.free.clone())), scalars })
     }
 
@@ -78,25 +78,25 @@ impl<'a> Target<'a> {
         Noise { variances, pooling: Some(pooling), priors: self.noise.priors }
     }
 
-    /// Sets the weights, and returns their log prior density with the Jacobian of the stretch.
-    fn stretch(&mut self, log_stretch: f64) -> f64 {
-        let stretch = log_stretch.exp();
-        self.weak
-            .iter()
-            .for_each(|&(component, depth)| self.factors.log_weights[component] = self.hinge - depth * stretch);
-        self.prior.log_density(&self.factors) + self.weak.len() as f64 * log_stretch
+    /// Sets the weak weights. Returns the slope of each one's depth by its coordinate.
+    fn place_weights(&mut self, point: &Point) -> Vec<f64> {
+        let coordinates = point.scalars.iter().skip(point.scalars.len() - self.weak.len());
+        let place = |(&component, &coordinate): (&usize, &f64)| {
+            let (depth, slope) = Scalar::softplus(coordinate);
+            self.factors.log_weights[component] = self.hinge - depth;
+            slope
+        };
+        self.weak.iter().zip(coordinates).map(place).collect()
     }
 
     pub(super) fn log_weights_at(&mut self, point: &Point) -> Vec<f64> {
-        self.stretch(point.log_stretch());
+        self.place_weights(point);
         self.factors.log_weights.clone()
     }
 
     /// The log density and its gradient.
     pub(super) fn evaluate(&mut self, point: &Point) -> (f64, Point) {
-        // Any force that depends on the position alone keeps the move exact, so a finite difference will do.
-        const NUDGE: f64 = 1e-6;
-        let [nudged, stick] = [NUDGE, 0.0].map(|nudge| self.stretch(point.log_stretch() + nudge));
+        let slopes = self.place_weights(point);
         let (free, noise) = (self.factors.free.clone(), self.noise_at(point));
         let weights: Vec<f64> =
             self.factors.log_weights[free.clone()].iter().map(|log_weight| log_weight.exp()).collect();
@@ -104,14 +104,15 @@ impl<'a> Target<'a> {
         design.slice_mut(s![..free.len(), ..]).assign(&scale_rows(point.loadings.clone(), weights.iter().copied()));
         let Marginal { value, by_design, by_log_variance: mut by_scalars, .. } =
             Marginal::new(&self.centred, self.count, design, &noise.variances);
+        let by_prior = self.prior.gradient(&weights, self.factors.concentration);
         let by_loadings = scale_rows(by_design.slice_move(s![..free.len(), ..]), weights);
 
-        let pooling = add_pooling(&noise, point.scalars.slice(s![..-3]).sum(), &mut by_scalars);
-        let by_stretch = self.weak.iter().map(|&(component, _)| {
+        let pooling = add_pooling(&noise, point.scalars.iter().take(by_scalars.len()).sum(), &mut by_scalars);
+        by_scalars.extend(self.weak.iter().zip(&slopes).map(|(&component, slope)| {
             let row = component - free.start;
-            (self.factors.log_weights[component] - self.hinge) * dot(by_loadings.line(row), point.loadings.line(row))
-        });
-        by_scalars.push(by_stretch.sum::<f64>() + (nudged - stick) / NUDGE);
+            1.0 - slope * (1.0 + by_prior[row] + dot(by_loadings.line(row), point.loadings.line(row)))
+        }));
+        let stick = self.prior.log_density(&self.factors) + sum_of_logs(slopes);
         let density = value + stick + pooling - 0.5 * squared_norm(point.loadings.flat());
         (density, Point { loadings: by_loadings - &point.loadings, scalars: by_scalars.into() })
     }
@@ -119,12 +120,14 @@ impl<'a> Target<'a> {
     /// The posterior sds that set the dynamics' pace, those of the loadings along each eigenvector of the precision.
     /// They must not depend on anything that moves, so a weak component is given those of one near the hinge.
     pub(super) fn scales(&self, geometry: &Geometry) -> Point {
-        /// The depth at which a weight bears most on the stretch.
+        /// The depth at which a weight is held most tightly.
         const TYPICAL_DEPTH: f64 = 0.5;
+        /// Most weights lie far deeper than that.
+        const WEIGHT_LIGHTNESS: f64 = 8.0;
         let values = &geometry.precision.values;
         let (rows, trace) = (self.count as f64, values.iter().sum::<f64>());
         let mut log_weights = self.factors.log_weights.clone();
-        self.weak.iter().for_each(|&(component, _)| log_weights[component] = self.hinge - 0.5 * TYPICAL_DEPTH);
+        self.weak.iter().for_each(|&component| log_weights[component] = self.hinge - 0.5 * TYPICAL_DEPTH);
         let variances: Vec<f64> =
             log_weights[self.factors.free.clone()].iter().map(|log_weight| (2.0 * log_weight).exp()).collect();
         let loadings = Array2::from_shape_fn((variances.len(), values.len()), |(component, direction)| {
@@ -133,7 +136,7 @@ impl<'a> Target<'a> {
         });
         let strength = HINGE_STRENGTH * (values.len() as f64 / rows).sqrt() * (-2.0 * TYPICAL_DEPTH).exp();
         let each = 1.0 + 2.0 * rows * (TYPICAL_DEPTH * strength / (1.0 + strength)).powi(2);
-        let masses = geometry.noise_masses.iter().copied().chain([1.0 + each * self.weak.len() as f64]);
+        let masses = geometry.noise_masses.iter().copied().chain(self.weak.iter().map(|_| each / WEIGHT_LIGHTNESS));
         Point { loadings, scalars: masses.map(|mass| mass.sqrt().recip()).collect() }
     }
 }
