@@ -12,6 +12,10 @@ mod workspace;
 
 use clap::Parser;
 
+/// The command's own, so that library calls are timed as it makes them.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Tasks for developing stickbreak.
 #[derive(Debug, Parser)]
 enum Task {

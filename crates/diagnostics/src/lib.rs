@@ -24,5 +24,5 @@ pub use error::Error;
 pub use loo::Loo;
 pub use mixing::{Mixing, mcse_mean, mixing};
 pub use psis::Psis;
-pub use summary::{Status, Summary, quantile};
+pub use summary::{Status, Summary, median, quantile};
 pub use table::Table;

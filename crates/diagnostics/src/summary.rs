@@ -119,6 +119,12 @@ pub fn quantile(sorted: &[f64], probability: f64) -> f64 {
     if low == high { low } else { low + position.fract() * (high - low) }
 }
 
+/// The median of values in any order, or NaN if there are none.
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_unstable_by(f64::total_cmp);
+    quantile(&values, 0.5)
+}
+
 /// What the summaries of quantities of one shape share.
 pub(crate) struct Summarizer {
     draws: usize,

@@ -11,7 +11,9 @@ mod write;
 
 pub use error::{Error, Place, Result};
 #[cfg(feature = "fits")]
-pub use fits::{FIT_FOLDER, FORMAT_VERSION, FileModel, FittedFile, Intervals, NewInput, SavedFit, ScoreSample, Timing};
+pub use fits::{
+    FIT_FOLDER, FORMAT_VERSION, FileData, FileModel, FittedFile, Intervals, NewInput, SavedFit, ScoreSample, Timing,
+};
 pub use read::{
     Absent, Carry, Decimal, Description, Dialect, Input, LongColumns, ReadOptions, ReducedStack, Table, Triplets,
     Values,

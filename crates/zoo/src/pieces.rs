@@ -3,6 +3,7 @@
 //! The pieces depend on the size of the work alone, so the results do not depend on the threads.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use rand::RngExt;
 use rayon::prelude::*;
@@ -45,4 +46,12 @@ pub(crate) fn in_random_pieces<T: Send>(
     }
     let seed = rng.random();
     in_pieces(lines, cells, |lines| work(lines.clone(), &mut chain_rng(seed, lines.start)))
+}
+
+/// What the cell holds, built if need be before its lock is taken: to wait for the pool inside it could deadlock.
+pub(crate) fn get_or_build<T>(cell: &OnceLock<T>, build: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let built = build();
+        cell.get_or_init(|| built)
+    })
 }

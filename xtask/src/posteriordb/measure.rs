@@ -7,11 +7,12 @@ use std::time::Instant;
 
 use anyhow::Result;
 use serde::Serialize;
+use stickbreak_diagnostics::median;
 use stickbreak_model::prelude::*;
 use stickbreak_model::samplers::{LogDensity, NutsFit};
 
+use super::Problem;
 use super::reference::{Accuracy, Reference};
-use super::{Problem, median};
 
 /// Figures are medians over the seeds, unless they say otherwise. Each ESS is the smallest bulk ESS among the
 /// reference's parameters, and gradients and seconds include warm-up.

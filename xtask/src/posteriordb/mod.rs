@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use stickbreak_benches::posteriordb::{ENTRIES, Entry};
 use stickbreak_model::Model;
-use stickbreak_model::diagnostics::quantile;
 
 use measure::Measurement;
 pub(crate) use reference::Accuracy;
@@ -89,11 +88,6 @@ impl Problem {
         let reference = reference::read(&folder.join("reference.csv"))?;
         Ok(Self { name: entry.name, data, reference, target_acceptance: entry.target_acceptance, model })
     }
-}
-
-pub(crate) fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    quantile(&values, 0.5)
 }
 
 pub(crate) fn geometric_mean(values: &[f64]) -> f64 {

@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 use stickbreak_model::prelude::*;
 use stickbreak_model::samplers::{FnDensity, LogDensity, chain_rng};
 use stickbreak_model::{Error, Values};
-use stickbreak_zoo::{Design, Factorization};
+use stickbreak_zoo::{CalibrationCase, Design, Factorization};
 
 use super::case::{Case, Method};
 use super::user_models::{self, Regression};
@@ -91,7 +91,9 @@ fn regression(fault: &str, fit: fn(&Problem) -> Positions) -> Case {
 fn counts(model: &Factorization) -> Case {
     const COMPONENTS: usize = 2;
     let model = model.clone().max_dimensions(COMPONENTS);
-    zoo::case("factorize", Method::Gibbs, &model, COMPONENTS, Design::table(5, 4), Factorization::calibrate)
+    let case =
+        CalibrationCase::new("factorize", model, COMPONENTS, Design::table(5, 4), &[stickbreak_zoo::Method::Gibbs]);
+    zoo::under_each_method(case).remove(0)
 }
 
 pub(super) fn cases() -> Vec<Case> {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 use std::{io, panic, thread};
 
-use super::models::FileModel;
+use super::models::{FileData, FileModel};
 use super::saved::{FIT_FOLDER, SavedFit};
 use super::summary::{Summary, Timing};
 use super::tables::{self, ScoreSample};
@@ -28,9 +28,9 @@ impl FittedFile {
         on_read: impl FnOnce(&Description),
     ) -> Result<Self> {
         let started = Instant::now();
-        let options = ReadOptions { values: M::VALUES, ..options.clone() };
+        let options = ReadOptions { values: M::Data::VALUES, ..options.clone() };
         let input = Input::open(path, &options)?;
-        let (data, description) = M::gather(&input)?;
+        let (data, description) = M::Data::gather(&input)?;
         on_read(&description);
         let reading = started.elapsed().as_secs_f64();
         let fit = model.fit_gathered(&data).map_err(Error::model(path))?;

@@ -13,7 +13,7 @@ mod tables;
 pub use apply::NewInput;
 pub use fitted::FittedFile;
 pub use intervals::Intervals;
-pub use models::FileModel;
+pub use models::{FileData, FileModel};
 pub use saved::{FIT_FOLDER, FORMAT_VERSION, SavedFit};
 pub use summary::Timing;
 pub use tables::ScoreSample;

@@ -1,30 +1,40 @@
-//! How each of the zoo's models takes its data from an input.
+//! How the zoo's models take their data from an input.
 
-use stickbreak_zoo::{BayesianPca, CountData, Factorization, Fit, RealData, StackSums};
+use stickbreak_zoo::{CountData, Estimator, Fit, Member, RealData, StackSums};
 
 use super::exposure::Exposure;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::read::{Carry, Description, Input, Values};
 
-/// A model that can be fitted to a file. With this, saving, imputing, projecting and simulating all work.
+/// A model that can be fitted to a file, as any model of the zoo can whose data are [`FileData`]. With this, saving,
+/// imputing, projecting and simulating all work.
 pub trait FileModel {
-    /// The data, reduced as far as the model allows.
-    type Data;
-
-    /// What the cells must be.
-    const VALUES: Values;
-
-    /// Reads the input, streaming it where the model allows.
-    fn gather(input: &Input) -> Result<(Self::Data, Description)>;
+    /// What it is fitted to.
+    type Data: FileData;
 
     /// Fits what was gathered.
     fn fit_gathered(&self, data: &Self::Data) -> Result<Fit, stickbreak_zoo::Error>;
 }
 
-impl FileModel for BayesianPca {
-    type Data = RealData;
+impl<Options: Member<Data: FileData>> FileModel for Estimator<Options> {
+    type Data = Options::Data;
 
+    fn fit_gathered(&self, data: &Self::Data) -> Result<Fit, stickbreak_zoo::Error> {
+        self.fit_data(data)
+    }
+}
+
+/// Data that can be gathered from a file.
+pub trait FileData: Sized {
+    /// What the cells must be.
+    const VALUES: Values;
+
+    /// Reads the input, streaming it where it can be reduced.
+    fn gather(input: &Input) -> Result<(Self, Description)>;
+}
+
+impl FileData for RealData {
     const VALUES: Values = Values::Real;
 
     fn gather(input: &Input) -> Result<(RealData, Description)> {
@@ -51,15 +61,9 @@ impl FileModel for BayesianPca {
         };
         Ok((data.named(input.features().names().collect()), description))
     }
-
-    fn fit_gathered(&self, data: &RealData) -> Result<Fit, stickbreak_zoo::Error> {
-        self.fit_data(data)
-    }
 }
 
-impl FileModel for Factorization {
-    type Data = CountData;
-
+impl FileData for CountData {
     const VALUES: Values = Values::Counts;
 
     fn gather(input: &Input) -> Result<(CountData, Description)> {
@@ -84,9 +88,5 @@ impl FileModel for Factorization {
             sums.push(block.values.view(), exposures.as_ref().map(|exposures| exposures.column(0))).map_err(&refused)
         })?;
         Ok((sums.finish(), description))
-    }
-
-    fn fit_gathered(&self, data: &CountData) -> Result<Fit, stickbreak_zoo::Error> {
-        self.fit_data(data)
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use ndarray::{Array2, ArrayView2, Axis};
+use rayon::prelude::*;
 
 use super::check::CellCheck;
 use super::description::Description;
@@ -159,7 +160,8 @@ impl Input {
         let description = self.for_each_block(Carry::Labels, |block| {
             limits::check_cells(path, cells.len() / width + block.values.nrows(), width)?;
             limits::reserve(path, &mut cells, block.values.len())?;
-            cells.extend_from_slice(block.values.as_slice().unwrap_or_default());
+            // On all threads, since most of the cost is in first touching the pages.
+            cells.par_extend(block.values.as_slice().unwrap_or_default().par_iter().with_min_len(1 << 15));
             labels.resize_with(block.labels.len(), Texts::default);
             labels.iter_mut().zip(&block.labels).for_each(|(whole, part)| whole.append(part));
             Ok(())

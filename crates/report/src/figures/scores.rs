@@ -1,5 +1,6 @@
 //! Where the rows lie along the dimensions.
 
+use stickbreak_diagnostics::median;
 use stickbreak_zoo::{Fit, Question};
 
 use super::dimension_name;
@@ -16,11 +17,6 @@ const HEIGHT: f64 = 270.0;
 /// The groups take turns in this many layers, so that none hides the others and crowded places are darker.
 const LAYERS: usize = 6;
 const WIDEST_NAME: f64 = 90.0;
-
-fn median(mut values: Vec<f64>) -> f64 {
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
-}
 
 /// Writes each group's name at its centre, so that colour is not the only cue, unless another name is in the way.
 fn name_groups(plot: &mut Plot, groups: &[Group<'_>], point: impl Fn(usize) -> Point) {

@@ -3,6 +3,7 @@
 //! A model joins by telling its [`Story`] a second time, forwards and with none of the samplers' code, so that a
 //! mistake in a density or a move is not made on both sides.
 
+pub(crate) mod case;
 mod design;
 mod quantities;
 mod stick;
@@ -12,6 +13,7 @@ use rand::RngExt;
 use stickbreak_diagnostics::{Calibrated, Calibration, Draws, Trial};
 use stickbreak_samplers::ChainRng;
 
+pub use case::CalibrationCase;
 pub use design::Design;
 pub(crate) use quantities::Quantities;
 pub(crate) use stick::Stick;

@@ -16,11 +16,12 @@ const WARMUP_ROUNDS: usize = 5;
 const SETTLED_RHAT: f64 = 1.2;
 /// A chain this many sds of the log likelihood under the best is restarted; in later rounds, a half and a third of it.
 const HOPELESS_SDS: f64 = 6.0;
-/// The share of the budget that a round of warm-up may take, and after which a run may be found hopeless.
+/// The share of the default budget that a round of warm-up may take, and after which a run may be found hopeless.
 const TRIAL_SHARE: f64 = 0.04;
 /// A run on the default budget then stops if it would take this many budgets.
 const HOPELESS_BUDGETS: f64 = 2.0;
 const FIRST_ROUND: usize = 200;
+const MOST_GROWTH: f64 = 0.2;
 /// Longer runs are thinned to between half of this many draws per chain and all of it.
 const MOST_KEPT: usize = 2000;
 const FEWEST_KEPT: usize = 400;
@@ -54,9 +55,8 @@ fn budget(cells: usize, components: usize) -> usize {
     (10_000_000 / (cells * components).max(1).isqrt()).clamp(10_000, 100_000)
 }
 
-/// Its rounds double in length, while they stay within their share of the budget.
-fn warm_up<L: Likelihood>(chains: &mut Chains<Chain<L>>, budget: usize) -> Result<(), Error> {
-    let longest = (TRIAL_SHARE * budget as f64) as usize;
+/// Its rounds double in length, up to `longest`.
+fn warm_up<L: Likelihood>(chains: &mut Chains<Chain<L>>, longest: usize) -> Result<(), Error> {
     let rounds = (1..WARMUP_ROUNDS).find(|round| FIRST_WARMUP_ROUND << round > longest).unwrap_or(WARMUP_ROUNDS);
     for round in 0..rounds {
         let sweeps = FIRST_WARMUP_ROUND << round;
@@ -107,7 +107,7 @@ pub(super) fn sample(model: &impl Model, settings: &Settings, components: usize)
     let budget = settings.budget.unwrap_or(budget(description.cells, components));
     match settings.warmup {
         Some(sweeps) => chains.warm_up(sweeps)?,
-        None => warm_up(&mut chains, budget)?,
+        None => warm_up(&mut chains, settings.budget.map_or((TRIAL_SHARE * budget as f64) as usize, |own| own / 10))?,
     }
     chains.thin(settings.thinning);
 
@@ -128,8 +128,9 @@ pub(super) fn sample(model: &impl Model, settings: &Settings, components: usize)
             if settings.budget.is_none() && spent >= TRIAL_SHARE && spent * laggard.shortfall > HOPELESS_BUDGETS {
                 return Verdict::GiveUp;
             }
-            // R-hat is noisy, so a round goes only half of the way that it suggests.
-            Verdict::NeedsDraws((0.5 * (laggard.shortfall - 1.0).min(2.0) * chains.draws_per_chain() as f64) as usize)
+            // R-hat is noisy and a check is cheap, so a round goes only part of the way that it suggests.
+            let growth = (0.5 * (laggard.shortfall - 1.0)).min(MOST_GROWTH);
+            Verdict::NeedsDraws((growth * chains.draws_per_chain() as f64) as usize)
         })
     };
     let (warmup, steps) = (chains.steps(Phase::Warmup), chains.steps(Phase::Sampling));

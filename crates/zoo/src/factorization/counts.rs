@@ -10,11 +10,12 @@ use stickbreak_autodiff::kernels::sum;
 use stickbreak_samplers::{ChainRng, Phase};
 
 use super::dispersion::Dispersion;
+use super::gait::Gait;
 use super::guide::Guide;
 use super::histogram::Histogram;
 use super::intercept::InterceptMove;
 use super::layer::Layer;
-use super::lines::{AcceptanceRule, Gait, Point, Regression};
+use super::lines::{AcceptanceRule, Point, Regression};
 use super::pass::{Cells, Pass, Survey, blocks};
 use crate::Priors;
 use crate::engine::{Record, Snapshot};
@@ -99,7 +100,7 @@ impl Counts {
     pub(super) fn new(problem: Arc<Problem>, factors: &Factors, intercept: f64, dispersion: f64) -> Self {
         let total = problem.layers.iter().map(|layer| sum(layer.sums.flat())).sum();
         let mut counts = Self {
-            dispersion: Dispersion::new(dispersion, problem.size()),
+            dispersion: Dispersion::new(dispersion, &problem, factors.len() * factors.lines.0.iter().sum::<usize>()),
             problem,
             intercept,
             guides: Sides(Default::default()),

@@ -9,7 +9,7 @@ use super::histogram::{Histogram, Tally};
 use super::layer::Layer;
 use crate::linalg::{Rows, row_major};
 use crate::numeric::EvenSample;
-use crate::predict::rows_to_check;
+use crate::predict::{images_to_check, rows_to_check};
 use crate::{DataShape, Error};
 
 const LARGEST_COUNT: f64 = (1u64 << 53) as f64;
@@ -178,7 +178,7 @@ impl StackSums {
     /// A stack with no images yet.
     pub fn new(height: usize, width: usize) -> Result<Self, Error> {
         Error::limit("the number of pixels in an image", height.saturating_mul(width), MOST_CELLS)?;
-        let sample = EvenSample::new(rows_to_check(height * width));
+        let sample = EvenSample::new(images_to_check(height * width));
         Ok(Self {
             height,
             width,

@@ -6,8 +6,10 @@ use stickbreak_samplers::ChainRng;
 use super::counts::Problem;
 use crate::numeric::normal;
 
-/// The values of the dispersion among which one update chooses.
-const LATTICE: usize = 4;
+/// The values of the dispersion among which one update chooses. More of them over-relax it further, which pays when
+/// the unknowns are over a tenth as many as the observations, and so trade off against it.
+const FEW_POINTS: usize = 4;
+const MANY_POINTS: usize = 8;
 /// Their distance apart, in conditional sds.
 const SPACING: f64 = 1.3;
 
@@ -17,6 +19,7 @@ pub(super) struct Dispersion {
     pub(super) value: f64,
     /// The spacing of the lattice, on the scale of the root of the value.
     spacing: f64,
+    points: usize,
 }
 
 /// The log posterior density of the root of a dispersion, given the cells' terms at it.
@@ -25,8 +28,10 @@ fn log_density(problem: &Problem, dispersion: f64, terms: f64) -> f64 {
 }
 
 impl Dispersion {
-    pub(super) fn new(value: f64, cells: usize) -> Self {
-        Self { value, spacing: (2.0 / (cells as f64).sqrt()).min(0.1) }
+    pub(super) fn new(value: f64, problem: &Problem, unknowns: usize) -> Self {
+        let observations = problem.histogram.as_ref().map_or(1.0, |histogram| histogram.totals()[0]);
+        let points = if 10.0 * unknowns as f64 > observations { MANY_POINTS } else { FEW_POINTS };
+        Self { value, spacing: (2.0 / observations.sqrt()).min(0.1), points }
     }
 
     /// Moves to the best of a few multiples. `totals` gives the cells' terms at each of some dispersions.
@@ -47,16 +52,17 @@ impl Dispersion {
         tuning: bool,
         rng: &mut ChainRng,
     ) -> f64 {
-        let (spacing, own) = (self.spacing * (0.4 * normal(rng)).exp(), rng.random_range(0..LATTICE));
-        let candidates: [f64; LATTICE] =
-            std::array::from_fn(|index| (self.value.sqrt() + (index as f64 - own as f64) * spacing).powi(2));
+        let (spacing, own) = (self.spacing * (0.4 * normal(rng)).exp(), rng.random_range(0..self.points));
+        let candidate = |index: usize| (self.value.sqrt() + (index as f64 - own as f64) * spacing).powi(2);
+        let candidates: Vec<f64> = (0..self.points).map(candidate).collect();
         let terms = totals(&candidates);
-        let densities: [f64; LATTICE] =
-            std::array::from_fn(|index| log_density(problem, candidates[index], terms[index]));
-        let chosen = opposite(densities, own, rng);
+        let densities: Vec<f64> =
+            candidates.iter().zip(&terms).map(|(&value, &terms)| log_density(problem, value, terms)).collect();
+        let chosen = opposite(&densities, own, rng);
         self.value = candidates[chosen];
         if tuning {
-            let bend = 0.5 * (densities[1] + densities[2] - densities[0] - densities[3]);
+            let near = &densities[own.saturating_sub(1).min(self.points - 4)..];
+            let bend = 0.5 * (near[1] + near[2] - near[0] - near[3]);
             let change = if bend.is_nan() { 0.5 } else { (SPACING / bend.max(0.1).sqrt()).max(0.01) };
             // Half of the way at once from far off, and gently from near.
             let change = change * spacing / self.spacing;
@@ -68,13 +74,13 @@ impl Dispersion {
 }
 
 /// The point that has as much probability above it as the current one has below, which over-relaxes a draw.
-fn opposite(log_densities: [f64; LATTICE], own: usize, rng: &mut ChainRng) -> usize {
-    let highest = log_densities.into_iter().fold(f64::NEG_INFINITY, f64::max);
-    let chances = log_densities.map(|log| (log - highest).exp().max(0.0));
+fn opposite(log_densities: &[f64], own: usize, rng: &mut ChainRng) -> usize {
+    let highest = log_densities.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let chances: Vec<f64> = log_densities.iter().map(|log| (log - highest).exp().max(0.0)).collect();
     let mut below = chances[..own].iter().sum::<f64>() + rng.random::<f64>() * chances[own];
     let reached = |&index: &usize| {
         below -= chances[index];
         below < 0.0
     };
-    (0..LATTICE).rev().find(reached).unwrap_or(own)
+    (0..chances.len()).rev().find(reached).unwrap_or(own)
 }

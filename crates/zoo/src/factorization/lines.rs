@@ -9,31 +9,10 @@ use ndarray::Array2;
 use rand::RngExt;
 use stickbreak_samplers::ChainRng;
 
+use super::gait::Gait;
 use super::pass::Pass;
-use crate::linalg::{Metric, Rows, add_scaled_columns, column_products, column_squares, combine, eigen, scale_columns};
-use crate::numeric::{acceptance_chance, normals};
-
-/// The numbers of steps that a trajectory may take. They are few, so that many lines take each.
-const STEPS: [usize; 7] = [2, 3, 4, 6, 8, 12, 16];
-/// A step's turn is kept as the tangent of half its angle. At this widest, two steps turn by 130°.
-const WIDEST_TURN: f64 = 0.635;
-const TARGET_ACCEPTANCE: f64 = 0.75;
-/// The angle through which a trajectory should carry a line's loosest direction.
-const LEAST_ANGLE: f64 = 0.7;
-const LANCZOS_STEPS: usize = 12;
-
-/// How one line's trajectories go.
-#[derive(Clone, Copy)]
-pub(super) struct Gait {
-    turn: f64,
-    pub(super) steps: usize,
-}
-
-impl Default for Gait {
-    fn default() -> Self {
-        Self { turn: WIDEST_TURN, steps: STEPS[0] }
-    }
-}
+use crate::linalg::{Metric, Rows, add_scaled_columns, column_squares, combine, scale_columns};
+use crate::numeric::normals;
 
 /// Decides on a proposal, from its log acceptance ratio and a uniform draw.
 #[doc(hidden)]
@@ -56,7 +35,7 @@ pub(super) struct Point {
     /// Each line's log likelihood plus log prior.
     pub(super) density: Vec<f64>,
     /// Its gradient, in the metric's coordinates.
-    gradient: Array2<f64>,
+    pub(super) gradient: Array2<f64>,
 }
 
 /// Takes the chosen columns from another array.
@@ -76,7 +55,7 @@ impl Point {
 }
 
 impl Regression<'_> {
-    fn gradient(&mut self, unknowns: &Array2<f64>, densities: Option<&mut [f64]>) -> Array2<f64> {
+    pub(super) fn gradient(&mut self, unknowns: &Array2<f64>, densities: Option<&mut [f64]>) -> Array2<f64> {
         self.metric.whiten(combine(self.pass.gradient(unknowns.view(), self.dispersion, densities), unknowns, f64::sub))
     }
 
@@ -116,52 +95,15 @@ impl Regression<'_> {
         add_scaled_columns(&mut momentum, &end.gradient, &kicks);
         let after = column_squares(&momentum);
 
-        let decide = |(line, Gait { turn, .. }): (usize, &mut Gait)| {
+        let decide = |(line, gait): (usize, &mut Gait)| {
             let log_ratio = end.density[line] - point.density[line] + 0.5 * (before[line] - after[line]);
             if tuning {
-                *turn = (*turn * (1.0 + 0.2 * (acceptance_chance(log_ratio) - TARGET_ACCEPTANCE))).min(WIDEST_TURN);
+                gait.tune(log_ratio);
             }
             rule(log_ratio, rng.random())
         };
         let accepted: Vec<bool> = gaits.iter_mut().enumerate().map(decide).collect();
         point.adopt(&end, &accepted);
-    }
-
-    /// Each line's least curvature in the metric's coordinates, by Lanczos's method on differences of gradients.
-    fn least_curvatures(&mut self, point: &Point, rng: &mut ChainRng) -> Vec<f64> {
-        let normalised = |vectors: Array2<f64>| {
-            let lengths: Vec<f64> = column_squares(&vectors).into_iter().map(f64::sqrt).collect();
-            (
-                scale_columns(vectors, &lengths.iter().map(|length| length.max(1e-9).recip()).collect::<Vec<_>>()),
-                lengths,
-            )
-        };
-        let (shape, size) = (point.unknowns.dim(), LANCZOS_STEPS.min(point.unknowns.nrows()));
-        let (mut last, (mut current, mut lengths)) = (Array2::zeros(shape), normalised(normals(shape, rng)));
-        let mut bands = Vec::new();
-        for _ in 0..size {
-            let mut next =
-                self.gradient(&(self.metric.colour(current.clone()) + &point.unknowns), None) - &point.gradient;
-            let curvatures: Vec<f64> = column_products(&next, &current).into_iter().map(|slope| -slope).collect();
-            add_scaled_columns(&mut next, &current, &curvatures);
-            add_scaled_columns(&mut next, &last, &lengths);
-            bands.push([curvatures, lengths]);
-            (last, (current, lengths)) = (current, normalised(-next));
-        }
-        let least = |line: usize| {
-            let entry = |(i, j): (usize, usize)| bands[i.max(j)].get(i.abs_diff(j)).map_or(0.0, |band| band[line]);
-            eigen(Array2::from_shape_fn((size, size), entry).view()).values[size - 1]
-        };
-        (0..shape.1).map(least).collect()
-    }
-
-    /// Gives more steps to the lines that are looser in some direction than the metric takes them to be, as a gene's
-    /// is when one kind of cell lacks it.
-    pub(super) fn choose_steps(&mut self, point: &Point, gaits: &mut [Gait], rng: &mut ChainRng) {
-        for (gait, curvature) in gaits.iter_mut().zip(self.least_curvatures(point, rng)) {
-            let wanted = LEAST_ANGLE / (2.0 * gait.turn * curvature.sqrt());
-            gait.steps = STEPS[STEPS[..STEPS.len() - 1].partition_point(|&steps| (steps as f64) < wanted)];
-        }
     }
 
     /// Newton steps towards each line's mode, shortened until they gain.

@@ -10,6 +10,7 @@ mod counts;
 mod data;
 mod density;
 mod dispersion;
+mod gait;
 mod guide;
 mod histogram;
 mod intercept;
@@ -24,6 +25,7 @@ mod tracker;
 use std::sync::Arc;
 
 use ndarray::{ArrayView2, ArrayView3, Axis};
+use stickbreak_diagnostics::{Calibrated, Calibration};
 use stickbreak_samplers::ChainRng;
 
 use counts::{Counts, Problem};
@@ -37,7 +39,7 @@ use crate::density::{Definition, Density};
 use crate::engine::{self, Description, Model, Truncation, detection_threshold};
 use crate::gibbs::{Sides, State, WeightPrior, Weighting};
 use crate::predict::Family;
-use crate::{Error, Estimator, Fit, Question, Settings, Variant};
+use crate::{CalibrationCase, Design, Error, Estimator, Fit, Member, Question, Settings, Variant};
 
 /// The published model's truncation.
 const BASIC_COMPONENTS: usize = 30;
@@ -66,8 +68,7 @@ pub struct FactorizationOptions {
     #[doc(hidden)]
     pub acceptance: AcceptanceRule,
     /// Whether the Gibbs kernel's lines share one preconditioner whatever their number, as those of large tables do.
-    #[doc(hidden)]
-    pub shared_preconditioner: bool,
+    shared_preconditioner: bool,
 }
 
 impl Default for FactorizationOptions {
@@ -109,14 +110,25 @@ impl Factorization {
         self.fit_data(&CountData::stack(images)?)
     }
 
-    /// Fits counts that have an exposure, were streamed, or were reduced elsewhere.
-    pub fn fit_data(&self, data: &CountData) -> Result<Fit, Error> {
-        engine::fit(CountModel::new(data, &self.settings, &self.options)?, &self.settings)
-    }
-
     /// The model of these counts on the tape, cut where a fit would first cut it.
     pub fn definition(&self, data: &CountData) -> Result<Definition, Error> {
         engine::definition(CountModel::new(data, &self.settings, &self.options)?, &self.settings)
+    }
+}
+
+impl Member for FactorizationOptions {
+    type Data = CountData;
+
+    fn fit(model: &Factorization, data: &CountData) -> Result<Fit, Error> {
+        engine::fit(CountModel::new(data, &model.settings, &model.options)?, &model.settings)
+    }
+
+    fn calibrate(model: &Factorization, design: &Design, calibration: &Calibration) -> Result<Calibrated, Error> {
+        prior::calibrate(model, design, calibration)
+    }
+
+    fn calibration_cases() -> Vec<CalibrationCase> {
+        prior::cases()
     }
 }
 

@@ -5,31 +5,54 @@ use stickbreak_diagnostics::{Calibrated, Calibration};
 use stickbreak_model::distributions::{HalfNormal, NegativeBinomialLog, Normal, PoissonLog, random};
 use stickbreak_samplers::ChainRng;
 
-use super::{CountData, CountModel, Factorization, StackSums};
+use super::{CountData, CountModel, CountNoise, Factorization, StackSums};
+use crate::calibration::case::{ALL, EXACT, GIBBS, scattered};
 use crate::calibration::{self, Quantities, Stick, Story};
 use crate::engine::{self, FullDraw, Snapshot};
 use crate::linalg::{centre_rows, product, row_major, scale_rows};
 use crate::numeric::normals;
-use crate::{Design, Error, Settings};
+use crate::{CalibrationCase, Design, Error, Settings};
 
-impl Factorization {
-    /// Checks this model's sampler on counts drawn from its own prior.
-    ///
-    /// It needs `max_dimensions`, [`priors`](Self::priors) narrow enough to simulate from, and enough
-    /// [`thinning`](Self::thinning) to make draws nearly independent. Counts that are all zeros are drawn again.
-    pub fn calibrate(&self, design: &Design, calibration: &Calibration) -> Result<Calibrated, Error> {
-        let components = self.settings.max_dimensions.unwrap_or(0);
-        design.validate(components)?;
-        let story = CountStory {
-            model: self,
-            design,
-            components,
-            shape: design.image.unwrap_or((design.rows, design.columns)),
-            exposures: design.exposures(),
-            with_effects: self.options.has_effects(&self.settings, design.image.is_some()),
-        };
-        calibration::calibrate(&story, &self.settings, calibration)
-    }
+/// Raises counts from about 1 to where a table can show its dimensions.
+fn depths(row: usize) -> f64 {
+    [3.0, 10.0][row % 2]
+}
+
+pub(super) fn cases() -> Vec<CalibrationCase> {
+    let (basic, adaptive) = (Factorization::basic, Factorization::new);
+    let mut shared = adaptive();
+    shared.options.shared_preconditioner = true;
+    let (poisson, table) = (adaptive().noise(CountNoise::Poisson), Design::table);
+    let cases = [
+        ("basic-stack", basic(), 3, Design::stack(6, 4, 4), ALL),
+        // More components than the table has rows or columns.
+        ("basic-table-gaps", basic(), 5, table(4, 3).gaps(scattered), EXACT),
+        ("adaptive-stack-gaps", adaptive(), 3, Design::stack(5, 4, 3).gaps(scattered).exposure(depths), EXACT),
+        ("adaptive-table-tall", adaptive(), 3, table(8, 4).exposure(depths), ALL),
+        ("adaptive-table-wide-poisson-gaps", poisson, 2, table(4, 6).gaps(scattered).exposure(depths), EXACT),
+        ("adaptive-table-shared-preconditioner", shared, 2, table(6, 4).gaps(scattered).exposure(depths), GIBBS),
+    ];
+    Vec::from(cases.map(|(name, model, components, design, methods)| {
+        CalibrationCase::new(format!("factorize-{name}"), model.max_dimensions(components), components, design, methods)
+    }))
+}
+
+pub(super) fn calibrate(
+    model: &Factorization,
+    design: &Design,
+    calibration: &Calibration,
+) -> Result<Calibrated, Error> {
+    let components = model.settings.max_dimensions.unwrap_or(0);
+    design.validate(components)?;
+    let story = CountStory {
+        model,
+        design,
+        components,
+        shape: design.image.unwrap_or((design.rows, design.columns)),
+        exposures: design.exposures(),
+        with_effects: model.options.has_effects(&model.settings, design.image.is_some()),
+    };
+    calibration::calibrate(&story, &model.settings, calibration)
 }
 
 struct CountStory<'a> {

@@ -4,9 +4,10 @@ use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 use stickbreak_autodiff::kernels::ln_in_place;
 use stickbreak_samplers::ChainRng;
 
+use super::gait::Gait;
 use super::guide::Guide;
 use super::layer::Layer;
-use super::lines::{Gait, Point, Regression, metropolis_rule};
+use super::lines::{Point, Regression, metropolis_rule};
 use super::pass::{Cells, Pass};
 use crate::linalg::{Rows, product, row_major};
 use crate::predict::RowModel;

@@ -103,7 +103,7 @@ impl<L: Likelihood> State<L> {
         compact::with_short_vectors(factors, |factors| {
             for _ in 0..rounds {
                 sheet::update(factors, rng);
-                weights::update(factors, prior, rng);
+                weights::update(factors, prior, phase, rng);
             }
         });
         let judge = &mut Judge { likelihood, current };

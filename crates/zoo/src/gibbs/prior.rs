@@ -1,6 +1,6 @@
 //! The prior on the weights.
 
-use stickbreak_autodiff::kernels::exp_in_place;
+use stickbreak_autodiff::kernels::{Math, Scalar, exp_in_place};
 
 use super::Factors;
 use crate::Priors;
@@ -55,22 +55,24 @@ impl WeightPrior {
         }
     }
 
-    /// Its derivatives by the logarithms of the pieces, which are given as they are. For pieces that underflow they
-    /// are only finite, which is all that a Hamiltonian move needs to be exact.
-    pub(crate) fn gradient(&self, pieces: &[f64], concentration: f64) -> Vec<f64> {
-        const LEAST: f64 = 1e-200;
-        let (mut gradient, mut length, mut reciprocals) = (vec![0.0; pieces.len()], LEAST, 0.0);
-        for (tail, piece) in gradient.iter_mut().zip(pieces).rev() {
-            length += piece;
-            *tail = length;
+    /// Its derivatives by the logarithms of the pieces.
+    pub(crate) fn gradient(&self, factors: &Factors) -> Vec<f64> {
+        let (pieces, concentration) = (&factors.log_weights[factors.free.clone()], factors.concentration);
+        // First each wₖ / Tₖ, since the pieces themselves may underflow.
+        let (mut gradient, mut log_length) = (vec![1.0; pieces.len()], pieces[pieces.len() - 1]);
+        for (share, piece) in gradient.iter_mut().zip(pieces).rev().skip(1) {
+            let growth;
+            (growth, *share) = Scalar::softplus(piece - log_length);
+            log_length += growth;
         }
-        let by_length = match self.weighting {
-            Weighting::ScaledStick { shape, rate } => (shape - concentration) / length - rate,
-            _ => -concentration / length,
+        // Its slope by ln T₁ is carried along with those by the ln Tₖ so far, each times what is left of its sum.
+        let mut by_tails = match self.weighting {
+            Weighting::ScaledStick { shape, rate } => shape - concentration - rate * log_length.exp(),
+            _ => -concentration,
         };
-        for (entry, piece) in gradient.iter_mut().zip(pieces) {
-            reciprocals += entry.recip();
-            *entry = 1.0 + piece * (by_length - reciprocals);
+        for entry in &mut gradient {
+            let own = *entry * (by_tails - 1.0);
+            (*entry, by_tails) = (1.0 + own, by_tails - 1.0 - own);
         }
         gradient[pieces.len() - 1] += concentration;
         gradient
@@ -120,15 +122,14 @@ mod tests {
 
     #[test]
     fn the_gradient_agrees_with_differences_of_the_density() {
-        let log_weights = (normals((1, 6), &mut chain_rng(1, 0)) * 2.0).flat().to_vec();
+        let log_weights = vec![-1.0, 0.5, -2.0, -900.0, -899.0, -901.0];
         let (vectors, lines) = (crate::gibbs::Sides(Default::default()), crate::gibbs::Sides([0; 2]));
         let factors = Factors { vectors, lines, log_weights, free: 0..6, concentration: 1.7 };
         let prior = WeightPrior { weighting: Weighting::ScaledStick { shape: 0.5, rate: 0.7 }, effect_scale: None };
-        let pieces: Vec<f64> = factors.log_weights.iter().map(|log| log.exp()).collect();
-        for (piece, slope) in prior.gradient(&pieces, factors.concentration).into_iter().enumerate() {
+        for (piece, slope) in prior.gradient(&factors).into_iter().enumerate() {
             let mut nudged = factors.clone();
-            nudged.log_weights[piece] += 1e-7;
-            assert!(((prior.log_density(&nudged) - prior.log_density(&factors)) / 1e-7 - slope).abs() < 1e-5);
+            nudged.log_weights[piece] += 1e-6;
+            assert!(((prior.log_density(&nudged) - prior.log_density(&factors)) / 1e-6 - slope).abs() < 1e-5);
         }
     }
 

@@ -31,8 +31,14 @@ fn multiply([[a, b], [c, d]]: Matrix, [[e, f], [g, h]]: Matrix) -> Matrix {
 impl Pair {
     #[inline(always)]
     fn new(vectors: &Array2<f64>, squares: &[f64], [first, second]: [usize; 2]) -> Self {
-        let cross = inline::dot(vectors.line(first), vectors.line(second));
-        Self { gram: [[squares[first], cross], [cross, squares[second]]], map: [[1.0, 0.0], [0.0, 1.0]] }
+        let (one, other) = (vectors.line(first), vectors.line(second));
+        // Among more vectors than they have entries, the rounding errors of running squares would grow without end.
+        let [of_first, of_second] = match vectors.ncols() < vectors.nrows() {
+            true => [inline::dot(one, one), inline::dot(other, other)],
+            false => [squares[first], squares[second]],
+        };
+        let cross = inline::dot(one, other);
+        Self { gram: [[of_first, cross], [cross, of_second]], map: [[1.0, 0.0], [0.0, 1.0]] }
     }
 
     #[inline(always)]
@@ -146,4 +152,31 @@ pub(super) fn update(factors: &mut Factors, rng: &mut ChainRng) {
             }
         },
     );
+}
+
+#[cfg(test)]
+mod tests {
+    use stickbreak_samplers::chain_rng;
+
+    use super::*;
+    use crate::linalg::product;
+    use crate::numeric::normals;
+
+    #[test]
+    fn the_signal_and_the_prior_are_kept_even_with_far_more_components_than_lines() {
+        for (count, lines) in [(40, [200, 50]), (100, [10, 5])] {
+            let (rng, lines) = (&mut chain_rng(1, count), Sides(lines));
+            let vectors = Sides(lines.0.map(|lines| normals((count, lines), rng)));
+            let log_weights = (0..count).map(|component| -0.02 * component as f64).collect();
+            let mut factors = Factors { vectors, lines, log_weights, free: 0..count, concentration: 1.0 };
+            let signal =
+                |factors: &Factors| product(factors.vectors[Side::Rows].t(), factors.design(Side::Rows).view());
+            let (before, entries) = (signal(&factors), (count * (lines.0[0] + lines.0[1])) as f64);
+            for _ in 0..10 {
+                update(&mut factors, rng);
+                assert!((factors.total_square() - entries).abs() < 5.0 * (2.0 * entries).sqrt());
+            }
+            assert!((signal(&factors) - before).iter().all(|change| change.abs() < 1e-9));
+        }
+    }
 }

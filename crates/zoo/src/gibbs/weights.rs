@@ -1,7 +1,7 @@
 //! Moves of the weights that leave the signal unchanged, and so never touch the data.
 
 use rand::RngExt;
-use stickbreak_samplers::ChainRng;
+use stickbreak_samplers::{ChainRng, Phase};
 
 use super::prior::log_length;
 use super::{Factors, Side, Sides, WeightPrior, Weighting, labels};
@@ -10,7 +10,9 @@ use crate::numeric::{gamma, log_add, metropolis, normal, slice};
 /// How far past the middle of its prior a length lands, as a share of the way to it.
 const RELAXATION: f64 = 0.9;
 
-pub(super) fn update(factors: &mut Factors, prior: &WeightPrior, rng: &mut ChainRng) {
+pub(super) fn update(factors: &mut Factors, prior: &WeightPrior, phase: Phase, rng: &mut ChainRng) {
+    // A plain draw now and then brings back a length that is far out, as it may be at the start.
+    let relaxation = if rng.random_ratio(1, if phase == Phase::Warmup { 3 } else { 50 }) { 0.0 } else { RELAXATION };
     let mut density = prior.log_density(factors);
     for component in 0..factors.len() {
         let free = factors.free.contains(&component);
@@ -20,7 +22,7 @@ pub(super) fn update(factors: &mut Factors, prior: &WeightPrior, rng: &mut Chain
                 trade_weight(factors, prior, &mut density, component, rng);
             }
         } else if prior.is_learned(factors, component) {
-            redraw_lengths(factors, prior, &mut density, component, rng);
+            redraw_lengths(factors, prior, &mut density, component, relaxation, rng);
         }
     }
     if prior.weighting != Weighting::Equal {
@@ -34,23 +36,30 @@ pub(super) fn update(factors: &mut Factors, prior: &WeightPrior, rng: &mut Chain
 /// A squared length across the middle of its χ² prior from this one, and the log of its Hastings ratio.
 ///
 /// The cube root of a χ² is nearly normal (Wilson and Hilferty 1931), and is over-relaxed as if it were.
-fn opposite_square(square: f64, lines: usize, rng: &mut ChainRng) -> (f64, f64) {
+fn opposite_square(square: f64, lines: usize, relaxation: f64, rng: &mut ChainRng) -> (f64, f64) {
     let (freedom, variance) = (lines as f64, 2.0 / (9.0 * lines as f64));
     let (old, centre) = ((square / freedom).cbrt(), 1.0 - variance);
-    let new = centre - RELAXATION * (old - centre) + (variance * (1.0 - RELAXATION * RELAXATION)).sqrt() * normal(rng);
+    let new = centre - relaxation * (old - centre) + (variance * (1.0 - relaxation * relaxation)).sqrt() * normal(rng);
     let excess = |root: f64| 0.5 * ((root - centre).powi(2) / variance - freedom * root.powi(3));
     (freedom * new.powi(3), (1.5 * freedom - 1.0) * (new / old).ln() + excess(new) - excess(old))
 }
 
 /// Redraws the lengths of a component's unknown vectors under their prior, and lets the weight make up the difference.
-fn redraw_lengths(factors: &mut Factors, prior: &WeightPrior, density: &mut f64, component: usize, rng: &mut ChainRng) {
+fn redraw_lengths(
+    factors: &mut Factors,
+    prior: &WeightPrior,
+    density: &mut f64,
+    component: usize,
+    relaxation: f64,
+    rng: &mut ChainRng,
+) {
     let mut gain = 0.0;
     let ratios = Side::BOTH.map(|side| {
         if !factors.latent(side).contains(&component) {
             return 1.0;
         }
         let old = factors.squared_norm(side, component);
-        let (new, log_ratio) = opposite_square(old, factors.lines[side], rng);
+        let (new, log_ratio) = opposite_square(old, factors.lines[side], relaxation, rng);
         gain += log_ratio;
         (new / old).sqrt()
     });

@@ -1,6 +1,7 @@
 //! Rows that differ in their noise, which the model takes to be alike: how much they do, and how to even them out.
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
+use stickbreak_diagnostics::median;
 use stickbreak_samplers::ChainRng;
 
 use super::columns::Columns;
@@ -53,11 +54,6 @@ pub(super) fn of_rows(
     // Along the dimensions, a drawn score replaces the row's own noise by the model's.
     let absorbed = (dimensions as f64 * sparse.len() as f64 / cells).min(MOST_ABSORBED);
     if covariance > MATERIAL.max(SURPRISING_ERRORS * error) { covariance / (1.0 - absorbed).powi(2) } else { 0.0 }
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
 }
 
 /// For complete rows whose columns have these noise variances, the factors that give all rows the same noise. Their

@@ -27,6 +27,7 @@ mod table;
 use std::sync::Arc;
 
 use ndarray::{ArrayView1, ArrayView2, s};
+use stickbreak_diagnostics::{Calibrated, Calibration};
 use stickbreak_samplers::ChainRng;
 
 pub(crate) use columns::Columns;
@@ -44,7 +45,7 @@ use crate::engine::{self, Description, Model, Snapshot, Truncation, detection_th
 use crate::gibbs::{Factors, Side, Sides, State, WeightPrior, Weighting};
 use crate::numeric::normals;
 use crate::predict::Family;
-use crate::{Error, Estimator, Fit, Method, Question, Settings, Variant};
+use crate::{CalibrationCase, Design, Error, Estimator, Fit, Member, Method, Question, Settings, Variant};
 
 /// The sd along a direction that the data lack. Standardised columns have 1, so this is as good as flat.
 const LOST_SD: f64 = 30.0;
@@ -92,14 +93,25 @@ impl BayesianPca {
         self.fit_data(&data)
     }
 
-    /// Fits data that were streamed, or given cell by cell.
-    pub fn fit_data(&self, data: &RealData) -> Result<Fit, Error> {
-        engine::fit(Pca::new(data, &self.settings, &self.options)?, &self.settings)
-    }
-
     /// The model of these data on the tape, with the scores integrated out, cut where a fit would first cut it.
     pub fn definition(&self, data: &RealData) -> Result<Definition, Error> {
         engine::definition(Pca::new(data, &self.settings, &self.options)?, &self.settings)
+    }
+}
+
+impl Member for PcaOptions {
+    type Data = RealData;
+
+    fn fit(model: &BayesianPca, data: &RealData) -> Result<Fit, Error> {
+        engine::fit(Pca::new(data, &model.settings, &model.options)?, &model.settings)
+    }
+
+    fn calibrate(model: &BayesianPca, design: &Design, calibration: &Calibration) -> Result<Calibrated, Error> {
+        prior::calibrate(model, design, calibration)
+    }
+
+    fn calibration_cases() -> Vec<CalibrationCase> {
+        prior::cases()
     }
 }
 

@@ -6,27 +6,40 @@ use stickbreak_model::distributions::{Gamma, HalfCauchy, Normal};
 use stickbreak_samplers::ChainRng;
 
 use super::{BayesianPca, Pca, PcaOptions, RealData};
+use crate::calibration::case::{ALL, EXACT, GIBBS, scattered};
 use crate::calibration::{self, Quantities, Stick, Story};
 use crate::engine::{self, FullDraw};
 use crate::linalg::{gram, inverse_root, product, scale_columns, scale_rows};
 use crate::numeric::{LN_2PI, normal, normals};
-use crate::{Design, Error, Settings, Variant};
+use crate::{CalibrationCase, Design, Error, Settings, Variant};
 
-impl BayesianPca {
-    /// Checks this model's sampler on values drawn from its own prior, with standardising switched off.
-    ///
-    /// It needs `dimensions` or `max_dimensions`, [`priors`](Self::priors) narrow enough to simulate from, and enough
-    /// [`thinning`](Self::thinning) to make draws nearly independent.
-    pub fn calibrate(&self, design: &Design, calibration: &Calibration) -> Result<Calibrated, Error> {
-        let components = self.options.dimensions.or(self.settings.max_dimensions).unwrap_or(0);
-        design.validate(components)?;
-        if design.exposures().is_some() {
-            return Err(Error::Setting("an exposure is for counts, and pca takes none".into()));
-        }
-        let options = PcaOptions { standardise: false, ..self.options.clone() };
-        let story = PcaStory { settings: &self.settings, options, design, components };
-        calibration::calibrate(&story, &self.settings, calibration)
+pub(super) fn cases() -> Vec<CalibrationCase> {
+    let (basic, adaptive, table) = (BayesianPca::basic, BayesianPca::new, Design::table);
+    let cases = [
+        ("basic-tall", basic(), 2, table(12, 4), ALL),
+        ("basic-wide-gaps", basic(), 2, table(4, 6).gaps(scattered), EXACT),
+        // Reduced to its scatter matrix, with the scores integrated out of a Hamiltonian move.
+        ("adaptive-tall", adaptive(), 3, table(16, 4), ALL),
+        // The same once its gaps are drawn.
+        ("adaptive-tall-gaps", adaptive(), 2, table(14, 4).gaps(scattered), EXACT),
+        // Too many gaps to draw, so reduced complete rows stand beside rows that each have their own precision.
+        ("adaptive-sparse-column", adaptive(), 2, table(24, 3).gaps(|row, column| column == 0 && row % 3 > 0), GIBBS),
+        ("adaptive-wide", adaptive(), 3, table(4, 8), EXACT),
+    ];
+    Vec::from(cases.map(|(name, model, components, design, methods)| {
+        CalibrationCase::new(format!("pca-{name}"), model.dimensions(components), components, design, methods)
+    }))
+}
+
+pub(super) fn calibrate(model: &BayesianPca, design: &Design, calibration: &Calibration) -> Result<Calibrated, Error> {
+    let components = model.options.dimensions.or(model.settings.max_dimensions).unwrap_or(0);
+    design.validate(components)?;
+    if design.exposures().is_some() {
+        return Err(Error::Setting("an exposure is for counts, and pca takes none".into()));
     }
+    let options = PcaOptions { standardise: false, ..model.options.clone() };
+    let story = PcaStory { settings: &model.settings, options, design, components };
+    calibration::calibrate(&story, &model.settings, calibration)
 }
 
 struct PcaStory<'a> {

@@ -8,6 +8,7 @@ use super::complete::{Complete, Scatter, is_tall};
 use super::table::Table;
 use crate::linalg::{LaneCholesky, Metric, Rows, product, squared_norm};
 use crate::numeric::{LN_2PI, normals};
+use crate::pieces::get_or_build;
 
 /// A column that is mostly gaps would move too slowly if its gaps were treated as data.
 const MOST_MISSING_SHARE: f64 = 0.6;
@@ -45,11 +46,7 @@ impl Refill {
 
     /// The one that all chains of this table share.
     pub(super) fn of(table: &Table) -> &Self {
-        // Built before it is stored: waiting inside the lock for other threads could deadlock the pool.
-        table.refill.get().unwrap_or_else(|| {
-            let refill = Self::new(table);
-            table.refill.get_or_init(|| refill)
-        })
+        get_or_build(&table.refill, || Self::new(table))
     }
 
     fn new(table: &Table) -> Self {

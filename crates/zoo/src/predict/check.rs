@@ -1,9 +1,13 @@
 //! The posterior predictive check: do the data look like what the fit would make?
 
 use ndarray::{Array1, Array2};
+use rand::RngExt;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use stickbreak_autodiff::kernels::axpy;
+use stickbreak_samplers::chain_rng;
 
-use super::{Family, NewRows, Predictor};
+use super::{NewRows, Predictor, RowModel};
 use crate::Error;
 use crate::linalg::Rows;
 
@@ -125,7 +129,7 @@ fn judge(index: usize, replicates: &[[[f64; 5]; 2]]) -> CheckStatistic {
 impl Predictor {
     pub(crate) fn check(&self, sample: NewRows<'_>) -> Result<Option<PredictiveCheck>, Error> {
         self.check_rows(sample)?;
-        let counts = matches!(self.family, Family::Counts { .. });
+        let counts = self.family.is_discrete();
         let all: Vec<usize> = (0..sample.values.nrows()).collect();
         let mut checks = self.in_blocks(sample, &all, all.len().max(1), |_, block, rng| {
             let present: Vec<f64> = block.values.iter().copied().filter(|value| !value.is_nan()).collect();
@@ -133,18 +137,24 @@ impl Predictor {
             let edges = (!present.is_empty()).then(|| edges(present, counts))?;
             let (mut observed, mut simulated) = (vec![0.0; edges.len() - 1], vec![0.0; edges.len() - 1]);
             add_to_histogram(&mut observed, &edges, &block.values, weight);
-            let mut replicates = Vec::new();
-            self.family.condition(&block, self.spread(REPLICATES), rng, |model, unknowns, rng| {
-                let expected = self.family.expected(model, &unknowns.draw, block.exposure.as_ref());
+            let mut draws = Vec::new();
+            self.family.condition(&block, self.spread(REPLICATES), rng, |_, unknowns, _| draws.push(unknowns.draw));
+            let seed = rng.random();
+            let replicate = |(index, model): (usize, &RowModel)| {
+                let rng = &mut chain_rng(seed, index);
+                let expected = self.family.expected(model, &draws[index], block.exposure.as_ref());
                 let variance =
                     Array2::from_shape_fn(expected.dim(), |cell| self.family.variance(model, cell.1, expected[cell]));
-                let mut replicate = block.values.clone();
+                let (mut replicate, mut shares) = (block.values.clone(), vec![0.0; edges.len() - 1]);
                 for (cell, value) in replicate.indexed_iter_mut().filter(|(_, value)| !value.is_nan()) {
                     *value = self.family.draw_cell(model, cell.1, expected[cell], rng);
                 }
-                add_to_histogram(&mut simulated, &edges, &replicate, weight / REPLICATES as f64);
-                replicates.push([&block.values, &replicate].map(|values| statistics(values, &expected, &variance)));
-            });
+                add_to_histogram(&mut shares, &edges, &replicate, weight);
+                ([&block.values, &replicate].map(|values| statistics(values, &expected, &variance)), shares)
+            };
+            let models: Vec<&RowModel> = self.spread(REPLICATES).collect();
+            let (replicates, shares): (Vec<_>, Vec<_>) = models.into_par_iter().enumerate().map(replicate).unzip();
+            shares.iter().for_each(|shares| axpy(1.0 / REPLICATES as f64, shares, &mut simulated));
             let statistics =
                 (0..STATISTICS.len() - usize::from(!counts)).map(|index| judge(index, &replicates)).collect();
             Some(PredictiveCheck { statistics, edges, observed, simulated })
@@ -156,4 +166,9 @@ impl Predictor {
 /// How many rows of this width to set by for the check.
 pub(crate) fn rows_to_check(columns: usize) -> usize {
     (30_000 / columns.max(1)).clamp(32, 1024)
+}
+
+/// How many images of a stack of counts. No row of theirs has to be told from the others, so large ones can be few.
+pub(crate) fn images_to_check(pixels: usize) -> usize {
+    rows_to_check(pixels).min((130_000 / pixels.max(1)).max(8))
 }

@@ -70,7 +70,63 @@ pub(super) struct Block {
     pub(super) exposure: Option<Array2<f64>>,
 }
 
+impl Block {
+    fn condition_reals<'a>(
+        &self,
+        models: impl Iterator<Item = &'a RowModel>,
+        rng: &mut ChainRng,
+        mut visit: impl FnMut(&RowModel, Unknowns, &mut ChainRng),
+    ) {
+        let (rows, mut sparse) = (self.values.nrows(), SparseRows::new(self.values.ncols()));
+        (0..rows).for_each(|row| sparse.push_dense(self.values.line(row).iter().copied()));
+        let (complete, ones) = (sparse.len_of_cells() == self.values.len(), vec![1.0; rows]);
+        let lists = sparse.shorter_lists();
+        for model in models {
+            let posterior = RowPosterior::new(model.design.clone(), model.offset.clone(), &model.noise);
+            let conditional = match complete {
+                true => posterior.given_complete(self.values.view(), &ones, rows),
+                false => posterior.given_partial(&sparse, &lists, 0..rows),
+            };
+            visit(model, Unknowns { draw: conditional.draw(rng), mean: Some(conditional.mean()) }, rng);
+        }
+    }
+
+    fn condition_counts<'a>(
+        &self,
+        models: impl Iterator<Item = &'a RowModel>,
+        rng: &mut ChainRng,
+        mut visit: impl FnMut(&RowModel, Unknowns, &mut ChainRng),
+    ) {
+        let (exposure, mut tracker) = (self.exposure.as_ref().map(|exposure| exposure.view()), None);
+        for model in models {
+            let start = || RowTracker::new(self.values.view(), exposure, model, rng);
+            // The images of a stack have no unknowns of their own.
+            let draw = match model.design.is_empty() {
+                true => Array2::zeros((0, self.values.nrows())),
+                false => tracker.get_or_insert_with(start).draw(model, rng),
+            };
+            visit(model, Unknowns { draw, mean: None }, rng);
+        }
+    }
+}
+
 impl Family {
+    /// How the data's columns become the model's, unless they are taken as they are.
+    pub(super) fn map(&self) -> Option<&Columns> {
+        match self {
+            Self::Real(map) => Some(map),
+            Self::Counts { .. } => None,
+        }
+    }
+
+    /// Whether a cell is a whole number.
+    pub(super) fn is_discrete(&self) -> bool {
+        match self {
+            Self::Real(_) => false,
+            Self::Counts { .. } => true,
+        }
+    }
+
     /// The size of one model unit in each of the data's columns.
     pub(crate) fn units(&self, columns: usize) -> Vec<f64> {
         match self {
@@ -122,33 +178,11 @@ impl Family {
         block: &Block,
         models: impl Iterator<Item = &'a RowModel>,
         rng: &mut ChainRng,
-        mut visit: impl FnMut(&RowModel, Unknowns, &mut ChainRng),
+        visit: impl FnMut(&RowModel, Unknowns, &mut ChainRng),
     ) {
-        let rows = block.values.nrows();
-        if let Self::Counts { .. } = self {
-            let (exposure, mut tracker) = (block.exposure.as_ref().map(|exposure| exposure.view()), None);
-            for model in models {
-                let start = || RowTracker::new(block.values.view(), exposure, model, rng);
-                // The images of a stack have no unknowns of their own.
-                let draw = match model.design.is_empty() {
-                    true => Array2::zeros((0, rows)),
-                    false => tracker.get_or_insert_with(start).draw(model, rng),
-                };
-                visit(model, Unknowns { draw, mean: None }, rng);
-            }
-            return;
-        }
-        let mut sparse = SparseRows::new(block.values.ncols());
-        (0..rows).for_each(|row| sparse.push_dense(block.values.line(row).iter().copied()));
-        let (complete, ones) = (sparse.len_of_cells() == block.values.len(), vec![1.0; rows]);
-        let lists = sparse.shorter_lists();
-        for model in models {
-            let posterior = RowPosterior::new(model.design.clone(), model.offset.clone(), &model.noise);
-            let conditional = match complete {
-                true => posterior.given_complete(block.values.view(), &ones, rows),
-                false => posterior.given_partial(&sparse, &lists, 0..rows),
-            };
-            visit(model, Unknowns { draw: conditional.draw(rng), mean: Some(conditional.mean()) }, rng);
+        match self {
+            Self::Real(_) => block.condition_reals(models, rng, visit),
+            Self::Counts { .. } => block.condition_counts(models, rng, visit),
         }
     }
 
@@ -160,8 +194,9 @@ impl Family {
         exposure: Option<&Array2<f64>>,
     ) -> Array2<f64> {
         let mut expected = model.linear(unknowns);
-        if let Self::Counts { .. } = self {
-            exp_in_place(expected.flat_mut());
+        match self {
+            Self::Real(_) => {}
+            Self::Counts { .. } => exp_in_place(expected.flat_mut()),
         }
         exposure.into_iter().fold(expected, |expected, exposure| expected * exposure)
     }

@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView2, Axis, concatenate};
 use stickbreak_samplers::ChainRng;
 
-use super::{Block, DRAWS_FOR_MEANS, Family, NewRows, Predictor, ROWS_AT_ONCE};
+use super::{Block, DRAWS_FOR_MEANS, NewRows, Predictor, ROWS_AT_ONCE};
 use crate::Error;
 use crate::linalg::{Rows, row_major};
 use crate::numeric::mean;
@@ -56,7 +56,7 @@ impl Predictor {
             }
         });
         let mut draws = row_major(Array2::from_shape_vec((DRAWS, cells.len()), draws).expect("one draw per gap").t());
-        if let Family::Real(map) = &self.family {
+        if let Some(map) = self.family.map() {
             map.obey_dependences(&block.values, cells, &mut draws);
         }
         draws
@@ -67,7 +67,7 @@ impl Predictor {
         let modelled = gaps_in(block.values.view(), 0..chosen.len());
         let draws = self.draw_block(block, &modelled, rng);
         let cells = gaps_in(rows.values, chosen.iter().copied());
-        let Family::Real(map) = &self.family else { return Gaps { cells, draws } };
+        let Some(map) = self.family.map() else { return Gaps { cells, draws } };
         let mut restored = Array2::zeros((cells.len(), DRAWS));
         for (index, &(row, column)) in cells.iter().enumerate() {
             let (column, row) = (map.columns[column], chosen.partition_point(|&earlier| earlier < row));
@@ -126,7 +126,7 @@ impl Predictor {
     }
 
     fn has_dependences(&self) -> bool {
-        matches!(&self.family, Family::Real(map) if !map.constraints.is_empty())
+        self.family.map().is_some_and(|map| !map.constraints.is_empty())
     }
 
     pub(crate) fn impute(&self, rows: NewRows<'_>) -> Result<Array2<f64>, Error> {

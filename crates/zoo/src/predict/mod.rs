@@ -12,8 +12,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use stickbreak_samplers::{ChainRng, chain_rng};
 
-pub(crate) use check::rows_to_check;
 pub use check::{CheckStatistic, PredictiveCheck};
+pub(crate) use check::{images_to_check, rows_to_check};
 use family::Block;
 pub(crate) use family::{Family, RowModel, linear_predictor};
 pub use gaps::{Gaps, Imputation};

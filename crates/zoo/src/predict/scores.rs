@@ -7,6 +7,7 @@ use super::{DRAWS_FOR_MEANS, Family, NewRows, Predictor, ROWS_AT_ONCE, RowModel}
 use crate::fit::Moments;
 use crate::linalg::{Rows, column_squares, product};
 use crate::pca::RowPosterior;
+use crate::pieces::get_or_build;
 use crate::{Error, Estimate};
 
 /// The draws whose disagreement gives the part of a complete row's sd that comes from the loadings.
@@ -117,11 +118,7 @@ impl Predictor {
         if chosen.is_empty() {
             return Vec::new();
         }
-        // Built before it is stored: waiting inside the lock for other threads could deadlock the pool.
-        let scorer = self.scorer.get().unwrap_or_else(|| {
-            let scorer = Scorer::new(&self.models);
-            self.scorer.get_or_init(|| scorer)
-        });
+        let scorer = get_or_build(&self.scorer, || Scorer::new(&self.models));
         self.in_blocks(rows, chosen, ROWS_AT_ONCE, |_, block, _| scorer.apply(&block.values))
     }
 }

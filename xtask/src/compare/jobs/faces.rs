@@ -4,12 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use stickbreak_diagnostics::Summary;
+use stickbreak_diagnostics::{Summary, median};
 
 use crate::compare::bench::Bench;
 use crate::compare::peer::{Peer, Run, Worst};
 use crate::compare::section::{Section, Table, number, times};
-use crate::posteriordb::median;
 
 const DIMENSIONS: usize = 30;
 

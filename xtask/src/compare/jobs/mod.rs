@@ -19,7 +19,7 @@ pub(super) struct Job {
     pub(super) run: fn(&Bench, &mut Section) -> Result<()>,
 }
 
-pub(super) const JOBS: [Job; 9] = [
+pub(super) const JOBS: [Job; 10] = [
     Job { name: "faces-advi", run: faces::advi },
     Job { name: "faces-exact", run: faces::exact },
     Job { name: "basic-pca", run: zoo::basic_pca },
@@ -29,6 +29,7 @@ pub(super) const JOBS: [Job; 9] = [
     Job { name: "summaries", run: plumbing::summaries },
     Job { name: "reading", run: plumbing::reading },
     Job { name: "shapes", run: shapes::run },
+    Job { name: "threads", run: shapes::threads },
 ];
 
 /// Data that the project does not ship were not given, so the job is skipped.

@@ -6,12 +6,13 @@ use std::path;
 use anyhow::Result;
 use serde_json::json;
 use stickbreak_benches::posteriordb::ENTRIES;
+use stickbreak_diagnostics::median;
 
 use super::NotGiven;
 use crate::compare::bench::Bench;
 use crate::compare::peer::{Peer, Run};
 use crate::compare::section::{Section, Table, number, times};
-use crate::posteriordb::{Accuracy, MAX_Z, Problem, geometric_mean, median};
+use crate::posteriordb::{Accuracy, MAX_Z, Problem, geometric_mean};
 
 const RIVALS: [&str; 4] = ["CmdStan diagonal", "CmdStan dense", "nutpie diagonal", "nutpie low-rank"];
 const SEEDS: u64 = 5;

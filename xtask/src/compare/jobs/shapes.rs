@@ -16,6 +16,7 @@ const RANK: usize = 5;
 /// Held fixed, so that the work of a sweep depends on the shape alone.
 const MAX_DIMENSIONS: usize = 10;
 const SIDE: usize = 128;
+const THREAD_SWEEPS: usize = 60;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -57,7 +58,7 @@ struct Tables {
 
 pub(super) fn run(bench: &Bench, section: &mut Section) -> Result<()> {
     let stages = ["Reading", "Fitting", "Summarising", "Writing"];
-    let totals = ["Command", "Library", "Peak MB", "Gain over one thread"];
+    let totals = ["Command", "Library", "Peak MB"];
     let mut tables = Tables {
         fits: Table::new(["Input", "Fit"].into_iter().chain(stages).chain(totals)),
         uses: Table::new(["Input", "Fit", "`impute`", "`project`", "`simulate`", "`export`"]),
@@ -81,6 +82,31 @@ pub(super) fn run(bench: &Bench, section: &mut Section) -> Result<()> {
     Ok(())
 }
 
+/// What the other threads add: to four chains, and where there is no other chain for them to take.
+pub(super) fn threads(bench: &Bench, section: &mut Section) -> Result<()> {
+    let half = bench.sized(THREAD_SWEEPS / 2, 4);
+    let runs = [
+        format!("--warmup {half} --draws {half}"),
+        format!("--warmup {} --draws {0} --chains 1", 2 * half),
+        format!("--method advi --budget {} --draws 8", 4 * half),
+    ];
+    let mut table = Table::new(["Input", "Fit", "Four chains", "One chain", "ADVI"]);
+    // The first two are over in a moment, whatever the threads.
+    for &(kind, rows, columns) in &SHAPES[2..] {
+        let (input, name) = make_input(bench, kind, (bench.sized(rows, 20), columns))?;
+        let command = if kind == Kind::SparseCounts { "factorize" } else { "pca" };
+        let mut row = vec![name, format!("`{command}`")];
+        for options in &runs {
+            let words = format!("{command} --max-dimensions {MAX_DIMENSIONS} {options}");
+            let [alone, together] = [1, bench.threads()].map(|threads| bench.fit(&words, &input, threads));
+            row.push(times(alone?.0.seconds / together?.0.seconds));
+        }
+        table.row(row);
+    }
+    section.tables.push(table);
+    Ok(())
+}
+
 fn time_model<Options: Default>(
     bench: &Bench,
     tables: &mut Tables,
@@ -97,14 +123,12 @@ where
     let model = model.max_dimensions(MAX_DIMENSIONS).warmup(half).draws(half);
     let folder = bench.scratch("fit");
 
-    let (alone, _) = bench.fit(&words, input, 1)?;
     let (_, library) = timed(|| FittedFile::new(&model, input, &ReadOptions::default(), |_| ())?.save(&folder, true))?;
     let (process, fitted) = bench.fit(&words, input, bench.threads())?;
     let Stages { reading, fitting, summarising, writing } = fitted.timing;
     let seconds = [reading, fitting, summarising, writing, process.seconds, library].map(|time| format!("{time:.3}"));
     let labels = [name.to_owned(), format!("`{command}`")];
-    let rest = [number(process.megabytes), times(alone.seconds / process.seconds)];
-    tables.fits.row(labels.clone().into_iter().chain(seconds).chain(rest));
+    tables.fits.row(labels.clone().into_iter().chain(seconds).chain([number(process.megabytes)]));
     tables.uses.row(labels.into_iter().chain(time_uses(bench, &folder, input)?));
     Ok(())
 }

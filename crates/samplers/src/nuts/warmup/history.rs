@@ -1,8 +1,9 @@
 //! The recent warm-up draws of one chain, with their gradients.
 
+use stickbreak_diagnostics::median;
+
 use crate::nuts::hamiltonian::Point;
 use crate::start::Start;
-use crate::vector::median;
 
 /// A window of draws that leaves out the chain's way to the posterior.
 #[derive(Default)]

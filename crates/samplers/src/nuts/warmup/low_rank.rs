@@ -6,8 +6,9 @@
 use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
 use faer::{Mat, MatRef, Par, Side};
 
+use stickbreak_diagnostics::median;
+
 use crate::nuts::metric::Stretch;
-use crate::vector::median;
 
 /// A log variance this close to the bulk's costs no step.
 pub(super) const HARMLESS_DEPARTURE: f64 = 0.15;

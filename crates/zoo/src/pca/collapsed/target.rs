@@ -104,7 +104,7 @@ impl<'a> Target<'a> {
         design.slice_mut(s![..free.len(), ..]).assign(&scale_rows(point.loadings.clone(), weights.iter().copied()));
         let Marginal { value, by_design, by_log_variance: mut by_scalars, .. } =
             Marginal::new(&self.centred, self.count, design, &noise.variances);
-        let by_prior = self.prior.gradient(&weights, self.factors.concentration);
+        let by_prior = self.prior.gradient(&self.factors);
         let by_loadings = scale_rows(by_design.slice_move(s![..free.len(), ..]), weights);
 
         let pooling = add_pooling(&noise, point.scalars.iter().take(by_scalars.len()).sum(), &mut by_scalars);
