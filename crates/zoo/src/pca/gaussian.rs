@@ -10,7 +10,7 @@ use ndarray::{Array2, ArrayView2, Axis, s};
 use stickbreak_autodiff::kernels::dot;
 use stickbreak_samplers::{ChainRng, Phase};
 
-use super::collapsed::Collapsed;
+use super::collapsed::{Collapsed, FEW_COLUMNS};
 use super::complete::Complete;
 use super::noise::Noise;
 use super::refill::Refill;
@@ -89,7 +89,7 @@ impl Gaussian {
         self.complete().is_reduced() && self.partial_rows() == 0
     }
 
-    /// Whether noise and loadings trade off so freely that every sweep needs that move.
+    /// Whether noise and loadings trade off freely, which only that move follows.
     fn is_on_ridge(&self, factors: &Factors) -> bool {
         self.can_collapse() && 2 * factors.free.len() > self.table.columns()
     }
@@ -217,8 +217,8 @@ impl Likelihood for Gaussian {
 
     fn update_rows(&mut self, factors: &mut Factors, prior: &WeightPrior, phase: Phase, rng: &mut ChainRng) -> f64 {
         self.sweeps += 1;
-        let is_due = self.can_collapse() && self.sweeps.is_multiple_of(SWEEPS_PER_TRAJECTORY);
-        let collapse = is_due || self.is_on_ridge(factors);
+        let is_frequent = self.is_on_ridge(factors) && self.table.columns() <= FEW_COLUMNS;
+        let collapse = is_frequent || (self.can_collapse() && self.sweeps.is_multiple_of(SWEEPS_PER_TRAJECTORY));
         if collapse {
             let complete = self.filled.as_ref().unwrap_or(&self.table.complete);
             self.collapsed.update(complete, factors, prior, &mut self.noise, phase, rng);

@@ -230,8 +230,9 @@ impl Model for Pca<'_> {
             return Ok(false);
         }
         *unexamined = None;
-        // A row's noise can be told from its signal only if half of its cells are left over.
-        let rows = (is_wide || 2 * dimensions <= table.rank()).then(|| data.whole_rows()).flatten();
+        // A row's noise can be told from its signal only if about half of its cells are left over. The count so far
+        // is too high, by the dimensions that noisy rows pass for.
+        let rows = (is_wide || 3 * dimensions <= 2 * table.rank()).then(|| data.whole_rows()).flatten();
         let factors = rows.map(|rows| inequality::row_factors(&table.map, rows, &pilot.model.noise, rng));
         let factors = factors.filter(|factors| factors.iter().all(|factor| factor.is_finite()));
         let (is_evened, raised) = (factors.is_some(), detection_threshold(table.rows(), table.rank(), inequality));

@@ -22,13 +22,13 @@ use crate::numeric::{acceptance_chance, metropolis, normal, normals};
 
 const TARGET_ACCEPTANCE: f64 = 0.75;
 const END_KICK: f64 = 0.3864;
-const MOST_STEPS: usize = 200;
+const MOST_STEPS: usize = 100;
 /// The most steps x components x columns² of a trajectory, which keeps it to about a second.
 const MOST_WORK: usize = 6_000_000_000;
 /// A trajectory's typical length, in posterior sds along the ridge.
 const LENGTH: f64 = 3.5;
-/// Judging the shape is cubic in the columns, so a table with more than this does it a third as often.
-const FEW_COLUMNS: usize = 200;
+/// A trajectory, and judging the shape, are cubic in the columns, so a table with more than this does them less often.
+pub(super) const FEW_COLUMNS: usize = 200;
 
 /// What a chain has learned in warm-up.
 #[derive(Clone)]
