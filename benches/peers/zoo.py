@@ -1,6 +1,8 @@
 """nutpie on stickbreak's own models, with each draw reduced to the quantities that stickbreak reports."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from statistics import median
 
 import numpy as np
 import pie
@@ -55,11 +57,14 @@ def compare(request: Request) -> Iterator[Run]:
             # With thousands of scores, learning a low-rank metric takes longer than all the rest.
             for metric in ["diagonal"] if form == "as published" else pie.METRICS:
                 label = f"nutpie {metric}, {form}"
-                fit = pie.sample(request, compiled, metric, 1, case["limit"], draws=case["draws"])
+                sample = partial(pie.sample, request, compiled, metric, 1, case["limit"], draws=case["draws"])
+                fit = sample()
                 if fit is None:
                     yield Run(case["name"], label, case["limit"], stopped=True)
                 else:
-                    yield Run(case["name"], label, fit.seconds).with_draws(request, quantities(fit))
+                    repeats = request.job["repeats"] - 1 if fit.seconds < 1 else 0
+                    seconds = median(run.seconds for run in [fit, *(sample() for _ in range(repeats))] if run)
+                    yield Run(case["name"], label, seconds).with_draws(request, quantities(fit))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ use crate::compare::section::{Section, Table, number, times};
 use crate::workspace;
 
 const BOOK: &str = "crates/zoo/tests/gradient/reference/book.csv";
+/// A run of under a second is made this often with one seed, by us and by the rival, and the median time counts.
+const REPEATS: usize = 9;
 
 struct Case {
     name: String,
@@ -28,6 +30,16 @@ struct Case {
     limit: f64,
 }
 
+/// The run of median time.
+fn typical(fit: impl Fn() -> Result<Fit, stickbreak_zoo::Error>) -> Result<Fit> {
+    let mut fits = vec![fit()?];
+    while fits[0].run().sampling_seconds < 1.0 && fits.len() < REPEATS {
+        fits.push(fit()?);
+    }
+    fits.sort_by(|first, second| first.run().sampling_seconds.total_cmp(&second.run().sampling_seconds));
+    Ok(fits.swap_remove(fits.len() / 2))
+}
+
 fn quantities(scalars: &[&str], vector: &str, length: usize) -> Vec<String> {
     scalars.iter().map(ToString::to_string).chain((1..=length).map(|index| format!("{vector}[{index}]"))).collect()
 }
@@ -40,7 +52,7 @@ pub(super) fn basic_pca(bench: &Bench, section: &mut Section) -> Result<()> {
     let mut cases = Vec::new();
     let book = read_table(&workspace::root().join(BOOK))?;
     for (name, table, components) in [("500 x 2", book, 1), ("1000 x 50", tables::real((1000, 50), 5), 5)] {
-        let fit = BayesianPca::basic().dimensions(components).draws(1000).fit(table.view())?;
+        let fit = typical(|| BayesianPca::basic().dimensions(components).draws(1000).fit(table.view()))?;
         let (name, quantities) = (format!("Basic PCA, {name}"), quantities(&["noise_sd"], "variance", components));
         cases.push(Case { name, model: "basic pca", table, fit, quantities, draws: 1000, limit: 30.0 });
     }
@@ -52,7 +64,7 @@ pub(super) fn adaptive(bench: &Bench, section: &mut Section) -> Result<()> {
     Peer::new(bench, "wine.py")?.call(bench, &wine)?;
     let table = read_table(&wine)?;
     let model: BayesianPca = default_fit(bench);
-    let fit = model.fit(table.view())?;
+    let fit = typical(|| model.fit(table.view()))?;
     let compared = quantities(&["mean_log_noise"], "variance", fit.dimension().estimate);
     let name = "`pca`, wines, 178 x 13".into();
     let mut cases =
@@ -61,7 +73,7 @@ pub(super) fn adaptive(bench: &Bench, section: &mut Section) -> Result<()> {
     if let Some(cells) = optional_data(bench, section, "cells.parquet") {
         let table = read_table(&cells)?.slice(s![..;50, ..;20]).to_owned();
         let model: Factorization = default_fit(bench);
-        let fit = model.fit(table.view())?;
+        let fit = typical(|| model.fit(table.view()))?;
         let quantities = quantities(&["intercept", "dispersion"], "singular_value", fit.dimension().estimate);
         let name = format!("`factorize`, cells, {} x {}", table.nrows(), table.ncols());
         cases.push(Case { name, model: "adaptive factorization", table, fit, quantities, draws: 1000, limit: 60.0 });
@@ -77,7 +89,11 @@ fn compare(bench: &Bench, section: &mut Section, cases: &[Case]) -> Result<()> {
             "name": name, "model": model, "table": table, "components": components, "draws": draws, "limit": limit,
         }));
     }
-    let runs = Peer::new(bench, "zoo.py")?.with_parallel_chains().run(bench, section, json!({"cases": requests}))?;
+    let runs = Peer::new(bench, "zoo.py")?.with_parallel_chains().run(
+        bench,
+        section,
+        json!({"cases": requests, "repeats": REPEATS}),
+    )?;
 
     let header = ["Seconds", "Smallest ESS", "Largest R-hat", "ESS/s", "Largest z", "Our advantage"];
     let mut table = Table::new(["Fit", "Program"].into_iter().chain(header));
