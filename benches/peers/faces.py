@@ -10,7 +10,9 @@ from protocol import Request, Run, serve
 from scipy.special import gammaln
 
 NUTS_LIMIT = 400.0
-SEEDS = range(1, 9)
+SEEDS = range(1, 5)
+# The search for a step size overflows on some processors, so fixed ones are tried too.
+STEPS = [[], ["eta=1", "adapt", "engaged=0"], ["eta=0.1", "adapt", "engaged=0"]]
 
 
 def write_data(request: Request) -> tuple[Path, Path]:
@@ -42,16 +44,19 @@ def advi(request: Request) -> Iterator[Run]:
         "tol_rel_obj=1e-12",
         "eval_elbo=" + ("100" if brief else "5000"),
     ]
-    # From a random start its step size often goes wrong, so an expert tries a few and keeps the best.
-    tries = {seed: try_seed(request, reduced, by_sums, brief, seed) for seed in SEEDS}
-    ranked = sorted(tries, key=lambda seed: -tries[seed][1])
-    # A long run can diverge where a short one did not. Only the first that finishes is charged.
-    long_runs = (try_seed(request, reduced, by_sums, [*brief, *forced], seed) for seed in ranked)
+    # From a random start its step size often goes wrong, so an expert tries a few runs and keeps the best.
+    tries = [
+        (try_seed(request, reduced, by_sums, [*brief, *step], seed), step, seed) for step in STEPS for seed in SEEDS
+    ]
+    best, step, seed = max(tries, key=lambda one: one[0][1])
     threads = f"num_threads={request.threads}"
     for label, (seconds, elbo) in [
         ("Stan, as published", cmdstan.variational(request, published, by_pixel, [*brief, threads], 1)),
-        ("Stan on sufficient statistics", tries[ranked[0]]),
-        ("The same, held to 100,000 steps", next(run for run in long_runs if np.isfinite(run[0]))),
+        ("Stan on sufficient statistics", best),
+        (
+            "The same, held to 100,000 steps",
+            cmdstan.variational(request, reduced, by_sums, [*brief, *forced, *step], seed),
+        ),
     ]:
         yield Run("faces", label, seconds, figures={"elbo": elbo})
 
