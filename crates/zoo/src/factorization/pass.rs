@@ -19,8 +19,10 @@ const MOST_ROUNDING_ERROR: f64 = 0.25;
 
 /// Consecutive runs of lines whose cells fit the cache together, yet make a matrix product worth its set-up.
 pub(super) fn blocks(lines: Range<usize>, width: usize) -> impl Iterator<Item = Range<usize>> {
-    const MOST_LINES_OF_WIDE: usize = 128;
-    let count = lines.len().div_ceil((CELLS_IN_CACHE / width.max(1)).max(MOST_LINES_OF_WIDE));
+    /// Wide lines go 128 at a time, until those would overflow the last cache too.
+    const MOST_CELLS: usize = 1 << 20;
+    let fewest = (MOST_CELLS / width.max(1)).clamp(16, 128);
+    let count = lines.len().div_ceil((CELLS_IN_CACHE / width.max(1)).max(fewest));
     split(lines, count)
 }
 
