@@ -1,6 +1,8 @@
 //! The models on the tape, for the samplers that follow gradients: a model supplies one [`Density`].
 
-mod signal;
+pub(crate) mod counts;
+pub(crate) mod normal;
+pub(crate) mod signal;
 
 use std::fmt;
 use std::ops::Range;
@@ -8,9 +10,7 @@ use std::ops::Range;
 use stickbreak_model::{Posterior, Scope, Values};
 use stickbreak_samplers::ChainRng;
 
-pub(crate) use signal::Signal;
-
-use crate::Error;
+use crate::error::Error;
 use crate::gibbs::State;
 
 /// The posterior that a Gibbs kernel with likelihood `L` samples, with every normalising constant.

@@ -5,10 +5,12 @@ use std::ops::Range;
 use ndarray::{ArrayView2, s};
 use stickbreak_model::prelude::*;
 
-use super::Draw;
-use crate::gibbs::{Factors, Side, Sides, State, WeightPrior, Weighting, log_length};
+use crate::density::Draw;
+use crate::gibbs::State;
 use crate::linalg::Rows;
 use crate::numeric::log_add;
+use crate::signal::factors::{Factors, Side, Sides};
+use crate::signal::stick::{WeightPrior, Weighting, log_length};
 
 const EFFECTS: Sides<&str> = Sides(["row_effects", "column_effects"]);
 const EFFECT_SDS: Sides<&str> = Sides(["row_effect_sd", "column_effect_sd"]);

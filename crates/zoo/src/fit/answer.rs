@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Fit, Question, SHARES};
+use crate::fit::Fit;
+use crate::fit::parts::{Question, SHARES};
 
 /// Numbers of dimensions less probable than this go unmentioned.
 const WORTH_MENTIONING: f64 = 0.01;

@@ -5,10 +5,11 @@ use std::ops::Range;
 use ndarray::{Array2, s};
 use rayon::prelude::*;
 
-use super::{Components, Moments};
-use crate::engine::Snapshot;
+use crate::fit::parts::{Components, Moments};
+use crate::fit::predictor::Family;
 use crate::linalg::{Eigen, Rows, eigen, gram, principal_axes, product, row_major, scale_rows, squared_norm};
-use crate::predict::{Family, RowModel};
+use crate::signal::record::Snapshot;
+use crate::signal::row_model::RowModel;
 
 /// Two singular values overlap when their gap is under this many of its sds. Equal ones repel each other, so that
 /// their gap is about two sds even then.

@@ -1,8 +1,10 @@
 //! A finished fit, the same type for every model.
 
-mod answer;
-mod canonical;
-mod parts;
+pub(crate) mod answer;
+pub(crate) mod canonical;
+pub(crate) mod check;
+pub(crate) mod parts;
+pub(crate) mod predictor;
 
 use std::ops::Range;
 
@@ -10,13 +12,12 @@ use ndarray::{Array2, ArrayView1, ArrayView2, s};
 use serde::{Deserialize, Serialize};
 use stickbreak_diagnostics::{Draws, Summary};
 
-pub(crate) use canonical::{Canonical, overlapping, plane_note};
-pub(crate) use parts::Moments;
-pub use parts::{Approximation, Components, DataShape, Dimension, Estimate, Question, Run, SHARES};
-
+use crate::data::shape::DataShape;
+use crate::error::Error;
+use crate::fit::check::PredictiveCheck;
+use crate::fit::parts::{Components, Dimension, Question, Run};
+use crate::fit::predictor::Predictor;
 use crate::linalg::product;
-use crate::predict::Predictor;
-use crate::{Error, Gaps, Imputation, NewRows, PredictiveCheck};
 
 /// A posterior: its dimension, its canonical components, its draws, and what it takes to predict.
 ///
@@ -135,34 +136,6 @@ impl Fit {
     fn signal(&self, dimensions: Range<usize>) -> Option<Array2<f64>> {
         let scores = self.components.scores.as_ref().filter(|scores| dimensions.end <= scores.mean.ncols())?;
         Some(product(scores.mean.slice(s![.., dimensions.clone()]), self.loadings().slice(s![.., dimensions]).t()))
-    }
-
-    /// The scores of rows, as rows x dimensions, given whichever cells they have.
-    pub fn project<'a>(&self, rows: impl Into<NewRows<'a>>) -> Result<Estimate, Error> {
-        if self.question == Question::MeanImage {
-            return Err(Error::NoRowsToProject);
-        }
-        self.predictor.project(rows.into())
-    }
-
-    /// The rows with each gap filled by its posterior mean. A column that never had a value stays empty.
-    pub fn impute<'a>(&self, rows: impl Into<NewRows<'a>>) -> Result<Array2<f64>, Error> {
-        self.predictor.impute(rows.into())
-    }
-
-    /// The same, with central predictive intervals that hold each gap's value with probability `level`.
-    pub fn impute_with_intervals<'a>(&self, rows: impl Into<NewRows<'a>>, level: f64) -> Result<Imputation, Error> {
-        self.predictor.impute_with_intervals(rows.into(), level)
-    }
-
-    /// Joint predictive draws of the gaps, for multiple imputation.
-    pub fn draw_gaps<'a>(&self, rows: impl Into<NewRows<'a>>) -> Result<Gaps, Error> {
-        self.predictor.draw_gaps(rows.into())
-    }
-
-    /// New rows from the posterior predictive distribution; for a stack, one image to a row. Exposure is 1.
-    pub fn simulate(&self, rows: usize, seed: u64) -> Result<Array2<f64>, Error> {
-        self.predictor.simulate(rows, seed)
     }
 
     /// Checks that the parts of a fit that was loaded agree in shape, so that no method can go out of bounds.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayView2, Zip};
 use serde::{Deserialize, Serialize};
 
-use crate::{Method, Priors, Variant};
+use crate::settings::{Method, Priors, Variant};
 
 /// The shares of the signal for which [`Dimension::for_share`] counts dimensions.
 pub const SHARES: [f64; 4] = [0.8, 0.9, 0.95, 0.99];
@@ -39,19 +39,6 @@ impl Question {
             Self::Variation => "variance",
         }
     }
-}
-
-/// The size of the data as they were given.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct DataShape {
-    /// The number of images, if the data are a stack.
-    pub images: Option<usize>,
-    /// The rows of the table, or of each image.
-    pub rows: usize,
-    /// The columns of the table, or of each image.
-    pub columns: usize,
-    /// The cells that have no value.
-    pub missing: usize,
 }
 
 /// The posterior of the number of dimensions.

@@ -3,8 +3,8 @@
 
 use ndarray::{Array2, s};
 
-use super::{Factors, Side};
 use crate::linalg::{cholesky, gram, invert_upper, product, row_major};
+use crate::signal::factors::{Factors, Side};
 
 /// In components² x stored lines, the work under which a side is moved as it is.
 const LEAST_WORK: usize = 100_000;
@@ -31,7 +31,7 @@ fn shorten(vectors: &mut Array2<f64>) -> Option<SetAside> {
 }
 
 /// Runs moves that replace the unknown vectors by linear combinations of their side's.
-pub(super) fn with_short_vectors(factors: &mut Factors, moves: impl FnOnce(&mut Factors)) {
+pub(crate) fn with_short_vectors(factors: &mut Factors, moves: impl FnOnce(&mut Factors)) {
     let set_aside = Side::BOTH.map(|side| shorten(&mut factors.vectors[side]));
     moves(factors);
     for (side, own) in Side::BOTH.into_iter().zip(set_aside) {
@@ -48,8 +48,9 @@ mod tests {
     use stickbreak_samplers::chain_rng;
 
     use super::*;
-    use crate::gibbs::{Sides, sheet};
+    use crate::gibbs::shears;
     use crate::numeric::normals;
+    use crate::signal::factors::Sides;
 
     #[test]
     fn moves_on_short_vectors_give_what_they_give_on_the_long_ones() {
@@ -58,10 +59,10 @@ mod tests {
         let log_weights = (0..12).map(|component| -0.2 * f64::from(component)).collect();
         let start = Factors { vectors, lines, log_weights, free: 1..11, concentration: 1.0 };
         let (mut plain, mut shortened) = (start.clone(), start.clone());
-        sheet::update(&mut plain, &mut chain_rng(2, 0));
+        shears::update(&mut plain, &mut chain_rng(2, 0));
         with_short_vectors(&mut shortened, |factors| {
             assert_eq!(factors.vectors.0.each_ref().map(Array2::ncols), [12, 12]);
-            sheet::update(factors, &mut chain_rng(2, 0));
+            shears::update(factors, &mut chain_rng(2, 0));
         });
         for side in Side::BOTH {
             assert!((&plain.vectors[side] - &start.vectors[side]).iter().any(|change| change.abs() > 0.01));

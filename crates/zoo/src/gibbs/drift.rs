@@ -2,21 +2,23 @@
 //!
 //! The data leave such a weight free anywhere below that limit, yet its short vector pins it, so it takes about as
 //! many steps as that vector has entries to cross its range. The log likelihood and the noise follow it, and would be
-//! as slow. On a frozen [`Surface`](super::Surface) a step is two products with a vector. The steps form a palindrome, so they are
+//! as slow. On a frozen [`Quadratic`](super::Quadratic) a step is two products with a vector. The steps form a palindrome, so they are
 //! reversible as a whole, and one Metropolis test corrects for the expansion where it is not exact.
 
 use rand::seq::IndexedRandom;
 use stickbreak_samplers::{ChainRng, fill_normal};
 
-use super::{Factors, Judge, Likelihood, WeightPrior, Weighting};
+use crate::gibbs::{Judge, Likelihood};
 use crate::linalg::Rows;
 use crate::numeric::{chi_squared, normal, slice};
+use crate::signal::factors::Factors;
+use crate::signal::stick::{WeightPrior, Weighting};
 
 const LINES_PER_STEP: usize = 4;
 /// The most cells that the steps of one move may read.
 const MOST_WORK: usize = 200_000_000;
 
-pub(super) fn update<L: Likelihood>(
+pub(crate) fn update<L: Likelihood>(
     factors: &mut Factors,
     prior: &WeightPrior,
     judge: &mut Judge<'_, L>,
@@ -41,12 +43,12 @@ pub(super) fn update<L: Likelihood>(
 
     let mut proposal = factors.clone();
     proposal.log_weights[component] = f64::NEG_INFINITY;
-    let surface = judge.likelihood.surface(&proposal);
+    let quadratic = judge.likelihood.quadratic(&proposal);
     let mut log_weight = factors.log_weights[component];
-    let mut expansion = surface.expand(true, factors.vectors[short].line(component), 0.0);
+    let mut expansion = quadratic.expand(true, factors.vectors[short].line(component), 0.0);
     let before = expansion.value(log_weight, factors.vectors[long].line(component));
     let hidden = factors.lines[long] - expansion.gradient.len();
-    for remaining in (0..=wanted.min(MOST_WORK / surface.work())).rev() {
+    for remaining in (0..=wanted.min(MOST_WORK / quadratic.work())).rev() {
         let log_density = |log_weight: f64| {
             proposal.log_weights[component] = log_weight;
             match log_weight < ceiling {
@@ -69,11 +71,11 @@ pub(super) fn update<L: Likelihood>(
             0 => 0.0,
             _ => chi_squared(hidden, rng) / (1.0 + (2.0 * log_weight).exp() * expansion.curvature[0]),
         };
-        let across = surface.expand(false, vector, hidden_square);
+        let across = quadratic.expand(false, vector, hidden_square);
         let vector = proposal.vectors[short].line_mut(component);
         fill_normal(rng, vector);
         across.place(log_weight, vector);
-        expansion = surface.expand(true, vector, 0.0);
+        expansion = quadratic.expand(true, vector, 0.0);
     }
     proposal.log_weights[component] = log_weight;
     let expected = expansion.value(log_weight, proposal.vectors[long].line(component)) - before;

@@ -1,23 +1,23 @@
-//! What a [`Surface`](super::Surface) says about one component, given its vector on one side.
+//! What a [`Quadratic`](super::Quadratic) says about one component, given its vector on one side.
 
 use stickbreak_autodiff::kernels::{inline, vectorized};
 
 /// The first and the negated second derivative of the log likelihood by what each stored line of a side multiplies
 /// one vector of the other side with. Lines that are not stored are complete, like the first, and have no gradient.
-pub(super) struct Expansion {
-    pub(super) gradient: Vec<f64>,
-    pub(super) curvature: Vec<f64>,
+pub(crate) struct Expansion {
+    pub(crate) gradient: Vec<f64>,
+    pub(crate) curvature: Vec<f64>,
 }
 
 impl Expansion {
     /// The expanded log likelihood of a weight and a vector.
-    pub(super) fn value(&self, log_weight: f64, vector: &[f64]) -> f64 {
+    pub(crate) fn value(&self, log_weight: f64, vector: &[f64]) -> f64 {
         let (weight, lines) = (log_weight.exp(), vector.iter().zip(&self.gradient).zip(&self.curvature));
         lines.map(|((value, gradient), curvature)| weight * value * (gradient - 0.5 * weight * value * curvature)).sum()
     }
 
     /// That of a weight, with the vector integrated out over `lines` lines.
-    pub(super) fn marginal(&self, log_weight: f64, lines: usize) -> f64 {
+    pub(crate) fn marginal(&self, log_weight: f64, lines: usize) -> f64 {
         /// One logarithm serves the product of this many precisions, which are near 1 for a weak component.
         const FACTORS: usize = 16;
         const WIDE: usize = 8;
@@ -52,7 +52,7 @@ impl Expansion {
     }
 
     /// Turns standard normal deviates into a draw of the vector, given the weight.
-    pub(super) fn place(&self, log_weight: f64, deviates: &mut [f64]) {
+    pub(crate) fn place(&self, log_weight: f64, deviates: &mut [f64]) {
         let weight = log_weight.exp();
         vectorized(
             #[inline(always)]
@@ -66,7 +66,7 @@ impl Expansion {
     }
 
     /// The inverse of [`place`](Self::place).
-    pub(super) fn standardise(&self, log_weight: f64, vector: &mut [f64]) {
+    pub(crate) fn standardise(&self, log_weight: f64, vector: &mut [f64]) {
         let weight = log_weight.exp();
         for ((value, gradient), curvature) in vector.iter_mut().zip(&self.gradient).zip(&self.curvature) {
             let root = (1.0 + weight * weight * curvature).sqrt();

@@ -8,9 +8,9 @@ use rand::RngExt;
 use stickbreak_model::distributions::random::exponential;
 use stickbreak_samplers::ChainRng;
 
-use super::Factors;
 use crate::linalg::Rows;
 use crate::numeric::log_add;
+use crate::signal::factors::Factors;
 
 /// Under this logarithm of a weight times the time, the chance of ringing is in proportion to it.
 const LEAST_LOG_RATE: f64 = -40.0;
@@ -40,7 +40,7 @@ fn draw_order(pieces: &[f64], concentration: f64, rng: &mut ChainRng) -> Vec<usi
     order
 }
 
-pub(super) fn update(factors: &mut Factors, rng: &mut ChainRng) {
+pub(crate) fn update(factors: &mut Factors, rng: &mut ChainRng) {
     let first = factors.free.start;
     let order = draw_order(&factors.log_weights[factors.free.clone()], factors.concentration, rng);
     for (place, &piece) in order.iter().enumerate() {
@@ -68,7 +68,8 @@ mod tests {
     use stickbreak_samplers::chain_rng;
 
     use super::*;
-    use crate::gibbs::{Sides, WeightPrior, Weighting};
+    use crate::signal::factors::Sides;
+    use crate::signal::stick::{WeightPrior, Weighting};
 
     #[test]
     fn orders_are_visited_in_proportion_to_the_sticks_density_and_vectors_follow_their_weights() {

@@ -1,26 +1,24 @@
 //! The Gibbs kernel that serves every model: a model supplies its [`Likelihood`], and the rest is shared.
 
-mod compact;
-mod drift;
-mod expansion;
-mod factors;
-mod labels;
-mod plane;
-mod prior;
-mod sheet;
-mod surface;
-mod weak;
-mod weights;
+pub(crate) mod compact;
+pub(crate) mod counts;
+pub(crate) mod drift;
+pub(crate) mod expansion;
+pub(crate) mod labels;
+pub(crate) mod normal;
+pub(crate) mod plane;
+pub(crate) mod quadratic;
+pub(crate) mod shears;
+pub(crate) mod weak;
+pub(crate) mod weights;
 
 use stickbreak_samplers::{ChainRng, Phase};
 
-pub(crate) use factors::{Factors, Side, Sides, reduce};
-pub(crate) use plane::Plane;
-pub(crate) use prior::{WeightPrior, Weighting, log_length};
-pub(crate) use surface::{Entry, Surface};
-
-use crate::engine::{Record, Role, Snapshot};
+use crate::gibbs::quadratic::Quadratic;
 use crate::numeric::metropolis;
+use crate::signal::factors::{Factors, Side};
+use crate::signal::record::{Record, Role, Snapshot};
+use crate::signal::stick::{WeightPrior, Weighting, log_length};
 
 /// Beyond this many components the weights crowd together, and sorting them out is slow. It is cheap in a large table.
 const MANY_COMPONENTS: usize = 32;
@@ -28,7 +26,7 @@ const CROWDED_ROUNDS: usize = 5;
 
 /// How data depend on the signal. Each chain owns one, with its noise parameters and its tuning.
 pub(crate) trait Likelihood: Clone + Send {
-    /// Whether a [`Surface`] is the log likelihood itself, and not only an expansion of it.
+    /// Whether a [`Quadratic`] is the log likelihood itself, and not only an expansion of it.
     const IS_QUADRATIC: bool;
 
     /// Updates the columns' vectors and the noise, given the rows' vectors. Returns what
@@ -42,7 +40,7 @@ pub(crate) trait Likelihood: Clone + Send {
     fn log_likelihood(&self, factors: &Factors) -> f64;
 
     /// Its derivatives by the signal of each cell.
-    fn surface(&self, factors: &Factors) -> Surface;
+    fn quadratic(&self, factors: &Factors) -> Quadratic;
 
     /// The number of cells that a sweep visits.
     fn cells(&self) -> usize;
@@ -61,8 +59,8 @@ pub(crate) trait Likelihood: Clone + Send {
     fn snapshot(&self, factors: &Factors) -> Snapshot;
 }
 
-/// The true likelihood, as the judge of moves that were made on a [`Surface`].
-struct Judge<'a, L> {
+/// The true likelihood, as the judge of moves that were made on a [`Quadratic`].
+pub(crate) struct Judge<'a, L> {
     likelihood: &'a L,
     /// The log likelihood of the chain's factors, once it is known.
     current: Option<f64>,
@@ -75,7 +73,7 @@ impl<L: Likelihood> Judge<'_, L> {
         0.5 * (size.sqrt() / self.likelihood.information()).ln()
     }
 
-    /// The Metropolis test of a move whose gain in log likelihood was `expected` on the surface.
+    /// The Metropolis test of a move whose gain in log likelihood was `expected` on the quadratic.
     fn decide(&mut self, factors: &mut Factors, proposal: Factors, expected: f64, rng: &mut ChainRng) {
         let current = *self.current.get_or_insert_with(|| self.likelihood.log_likelihood(factors));
         let proposed = self.likelihood.log_likelihood(&proposal);
@@ -102,7 +100,7 @@ impl<L: Likelihood> State<L> {
         let rounds = if is_crowded { CROWDED_ROUNDS } else { likelihood.rounds(factors) };
         compact::with_short_vectors(factors, |factors| {
             for _ in 0..rounds {
-                sheet::update(factors, rng);
+                shears::update(factors, rng);
                 weights::update(factors, prior, phase, rng);
             }
         });

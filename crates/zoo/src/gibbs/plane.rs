@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use stickbreak_autodiff::kernels::axpy;
 
 use crate::linalg::{Real, Rows};
-use crate::pieces::{CELLS_IN_CACHE, in_pieces, piece_count};
+use crate::parallel::{CELLS_IN_CACHE, in_pieces, piece_count};
 
 const LANES: usize = 16;
 const VECTORS: usize = 4;
@@ -50,7 +50,7 @@ impl Plane {
         Self { long, strips: Array2::default((long.div_ceil(TILE), short)) }
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.strips.len() * TILE
     }
 
@@ -75,7 +75,7 @@ impl Plane {
     }
 
     /// For each long line, or each short one, the sum of its cells times a vector over the other side.
-    pub(super) fn along(&self, long: bool, vector: &[f64]) -> Vec<f64> {
+    pub(crate) fn along(&self, long: bool, vector: &[f64]) -> Vec<f64> {
         let pieces = in_pieces(self.long, self.len(), |lines| {
             let tiles = lines.start.div_ceil(TILE)..lines.end.div_ceil(TILE);
             dispatch!(Level::new(), simd => match long {

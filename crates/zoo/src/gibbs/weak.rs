@@ -9,10 +9,12 @@ use std::ops::Range;
 use rand::RngExt;
 use stickbreak_samplers::ChainRng;
 
-use super::expansion::Expansion;
-use super::{Factors, Judge, Likelihood, Side, WeightPrior, Weighting};
+use crate::gibbs::expansion::Expansion;
+use crate::gibbs::{Judge, Likelihood};
 use crate::linalg::Rows;
 use crate::numeric::{metropolis, normal};
+use crate::signal::factors::{Factors, Side};
+use crate::signal::stick::{WeightPrior, Weighting};
 
 const PROPOSALS_EACH: usize = 6;
 /// How far above the detection limit, in log weight, the ceiling lies. A low one leaves fewer weights, which move more.
@@ -104,7 +106,7 @@ impl Surrogate<'_> {
     }
 }
 
-pub(super) fn update(
+pub(crate) fn update(
     factors: &mut Factors,
     prior: &WeightPrior,
     judge: &mut Judge<'_, impl Likelihood>,
@@ -129,8 +131,8 @@ pub(super) fn update(
 
     let mut proposal = factors.clone();
     weak.iter().for_each(|&component| proposal.log_weights[component] = f64::NEG_INFINITY);
-    let (surface, across) = (judge.likelihood.surface(&proposal), &factors.vectors[side.other()]);
-    let expand = |&component: &usize| surface.expand(side == factors.long_side(), across.line(component), 0.0);
+    let (quadratic, across) = (judge.likelihood.quadratic(&proposal), &factors.vectors[side.other()]);
+    let expand = |&component: &usize| quadratic.expand(side == factors.long_side(), across.line(component), 0.0);
     proposal.log_weights.clone_from(&factors.log_weights);
     let surrogate =
         Surrogate { prior, side, weak: &weak, ceiling, absorber, expansions: weak.iter().map(expand).collect() };

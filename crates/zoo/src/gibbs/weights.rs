@@ -3,14 +3,15 @@
 use rand::RngExt;
 use stickbreak_samplers::{ChainRng, Phase};
 
-use super::prior::log_length;
-use super::{Factors, Side, Sides, WeightPrior, Weighting, labels};
+use crate::gibbs::labels;
 use crate::numeric::{gamma, log_add, metropolis, normal, slice};
+use crate::signal::factors::{Factors, Side, Sides};
+use crate::signal::stick::{WeightPrior, Weighting, log_length};
 
 /// How far past the middle of its prior a length lands, as a share of the way to it.
 const RELAXATION: f64 = 0.9;
 
-pub(super) fn update(factors: &mut Factors, prior: &WeightPrior, phase: Phase, rng: &mut ChainRng) {
+pub(crate) fn update(factors: &mut Factors, prior: &WeightPrior, phase: Phase, rng: &mut ChainRng) {
     // A plain draw now and then brings back a length that is far out, as it may be at the start.
     let relaxation = if rng.random_ratio(1, if phase == Phase::Warmup { 3 } else { 50 }) { 0.0 } else { RELAXATION };
     let mut density = prior.log_density(factors);

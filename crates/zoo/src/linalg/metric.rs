@@ -5,7 +5,7 @@ use std::ops::Mul;
 use ndarray::Array2;
 use stickbreak_autodiff::kernels::vectorized;
 
-use super::{Eigen, LaneCholesky, Rows, combine, inverse_root, product};
+use super::{BatchedCholesky, Eigen, Rows, combine, inverse_root, product};
 use crate::numeric::sum_of_logs;
 
 /// Acts on components x lines matrices. Every H is the identity, from the prior, plus information from the data.
@@ -17,7 +17,7 @@ pub(crate) enum Metric<'a> {
     /// The same for unknowns that are held in that basis.
     Diagonal(Array2<f64>),
     /// Each line has its own.
-    PerLine(LaneCholesky),
+    PerLine(BatchedCholesky),
 }
 
 fn scales(eigenvalues: &[f64], multiples: &[f64]) -> Array2<f64> {

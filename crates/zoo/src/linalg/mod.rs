@@ -1,6 +1,6 @@
 //! Dense linear algebra on ndarray types. Only this module sees faer.
 
-mod lanes;
+mod batched;
 mod metric;
 mod real;
 
@@ -14,7 +14,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use ndarray::{Array2, ArrayView2, Axis};
 use stickbreak_autodiff::kernels::{inline, vectorized};
 
-pub(crate) use lanes::{LaneCholesky, LineMajor, Square};
+pub(crate) use batched::{BatchedCholesky, LineMajor, Square};
 pub(crate) use metric::Metric;
 pub(crate) use real::Real;
 

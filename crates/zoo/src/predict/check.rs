@@ -3,13 +3,15 @@
 use ndarray::{Array1, Array2};
 use rand::RngExt;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use stickbreak_autodiff::kernels::axpy;
 use stickbreak_samplers::chain_rng;
 
-use super::{NewRows, Predictor, RowModel};
-use crate::Error;
+use crate::error::Error;
+use crate::fit::check::{CheckStatistic, PredictiveCheck};
+use crate::fit::predictor::Predictor;
 use crate::linalg::Rows;
+use crate::predict::NewRows;
+use crate::signal::row_model::RowModel;
 
 const REPLICATES: usize = 10;
 const BINS: usize = 40;
@@ -44,34 +46,6 @@ const STATISTICS: [(&str, &str); 5] = [
          they hide weak dimensions and can add false ones.",
     ),
 ];
-
-/// One feature of the data beside the same feature of simulations from the fit.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct CheckStatistic {
-    /// What is measured.
-    pub name: String,
-    /// Its value in the data, averaged over draws.
-    pub observed: f64,
-    /// Its mean over the simulations.
-    pub simulated: f64,
-    /// Its sd over the simulations.
-    pub simulated_sd: f64,
-    /// What the misfit does to the count of dimensions, if there is one.
-    pub warning: Option<String>,
-}
-
-/// A sample of the data's rows against simulations of the same rows.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct PredictiveCheck {
-    /// The features that were compared.
-    pub statistics: Vec<CheckStatistic>,
-    /// The edges of a histogram of the values, standardised for adaptive PCA. The end bins take all that lies beyond.
-    pub edges: Vec<f64>,
-    /// The share of observed values in each bin.
-    pub observed: Vec<f64>,
-    /// The share of simulated values in each bin.
-    pub simulated: Vec<f64>,
-}
 
 /// The coefficient of variation of the mean squares of some lines, from their sums and counts.
 fn spread(lines: &[[f64; 2]]) -> f64 {
@@ -161,14 +135,4 @@ impl Predictor {
         });
         Ok(checks.pop().and_then(|(_, check)| check))
     }
-}
-
-/// How many rows of this width to set by for the check.
-pub(crate) fn rows_to_check(columns: usize) -> usize {
-    (30_000 / columns.max(1)).clamp(32, 1024)
-}
-
-/// How many images of a stack of counts. No row of theirs has to be told from the others, so large ones can be few.
-pub(crate) fn images_to_check(pixels: usize) -> usize {
-    rows_to_check(pixels).min((130_000 / pixels.max(1)).max(8))
 }

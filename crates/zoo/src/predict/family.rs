@@ -1,76 +1,44 @@
 //! What one posterior draw says about a row, and how real values and counts differ in that.
 
 use ndarray::{Array2, ArrayView2};
-use serde::{Deserialize, Serialize};
 use stickbreak_autodiff::kernels::exp_in_place;
 use stickbreak_model::distributions::random::negative_binomial;
 use stickbreak_samplers::ChainRng;
 
-use super::NewRows;
-use crate::Error;
-use crate::factorization::{RowTracker, check_counts};
-use crate::linalg::{Rows, add_product, row_major};
+use crate::data::columns::Columns;
+use crate::data::counts::check_counts;
+use crate::data::reals::check_finite;
+use crate::data::sparse_rows::SparseRows;
+use crate::error::Error;
+use crate::fit::predictor::Family;
+use crate::gibbs::normal::rows::RowPosterior;
+use crate::linalg::{Rows, row_major};
 use crate::numeric::normal;
-use crate::pca::{Columns, RowPosterior, SparseRows, check_finite};
-
-/// A row's linear predictor is `offset` plus `design`ᵀ times standard normal unknowns.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct RowModel {
-    pub(crate) design: Array2<f64>,
-    pub(crate) offset: Vec<f64>,
-    /// Each column's variance for real values; the one dispersion for counts.
-    pub(crate) noise: Vec<f64>,
-    /// The canonical scores are `scoring` times the leading unknowns less `centre`.
-    pub(crate) scoring: Array2<f64>,
-    pub(crate) centre: Vec<f64>,
-}
-
-impl RowModel {
-    pub(crate) fn size(&self) -> usize {
-        self.design.len() + self.offset.len() + self.noise.len()
-    }
-
-    /// Rows x columns, from unknowns x rows.
-    pub(crate) fn linear(&self, unknowns: &Array2<f64>) -> Array2<f64> {
-        linear_predictor(&self.design, &self.offset, unknowns)
-    }
-}
-
-pub(crate) fn linear_predictor(design: &Array2<f64>, offset: &[f64], unknowns: &Array2<f64>) -> Array2<f64> {
-    let shape = (unknowns.ncols(), offset.len());
-    let mut linear = Array2::from_shape_vec(shape, offset.repeat(shape.0)).expect("one offset per cell");
-    add_product(&mut linear, 1.0, unknowns.t(), design.view());
-    linear
-}
+use crate::predict::NewRows;
+use crate::predict::tracker::RowTracker;
+use crate::signal::row_model::RowModel;
 
 /// The unknowns of some rows under one draw, as unknowns x rows.
-pub(super) struct Unknowns {
-    pub(super) draw: Array2<f64>,
+pub(crate) struct Unknowns {
+    pub(crate) draw: Array2<f64>,
     /// Their conditional mean, where it has a closed form.
-    pub(super) mean: Option<Array2<f64>>,
+    pub(crate) mean: Option<Array2<f64>>,
 }
 
 impl Unknowns {
     /// What to average for a posterior mean.
-    pub(super) fn typical(&self) -> &Array2<f64> {
+    pub(crate) fn typical(&self) -> &Array2<f64> {
         self.mean.as_ref().unwrap_or(&self.draw)
     }
 }
 
-/// The distribution of a cell, and the scale on which the model sees the data.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) enum Family {
-    Real(Columns),
-    Counts { with_exposure: bool },
-}
-
 /// Some rows on the model's scale.
-pub(super) struct Block {
-    pub(super) values: Array2<f64>,
-    pub(super) exposure: Option<Array2<f64>>,
+pub(crate) struct RowBlock {
+    pub(crate) values: Array2<f64>,
+    pub(crate) exposure: Option<Array2<f64>>,
 }
 
-impl Block {
+impl RowBlock {
     fn condition_reals<'a>(
         &self,
         models: impl Iterator<Item = &'a RowModel>,
@@ -112,7 +80,7 @@ impl Block {
 
 impl Family {
     /// How the data's columns become the model's, unless they are taken as they are.
-    pub(super) fn map(&self) -> Option<&Columns> {
+    pub(crate) fn map(&self) -> Option<&Columns> {
         match self {
             Self::Real(map) => Some(map),
             Self::Counts { .. } => None,
@@ -120,7 +88,7 @@ impl Family {
     }
 
     /// Whether a cell is a whole number.
-    pub(super) fn is_discrete(&self) -> bool {
+    pub(crate) fn is_discrete(&self) -> bool {
         match self {
             Self::Real(_) => false,
             Self::Counts { .. } => true,
@@ -144,14 +112,14 @@ impl Family {
     }
 
     /// Rows on the model's scale, in the data's columns and units.
-    pub(super) fn restore(&self, rows: Array2<f64>) -> Array2<f64> {
+    pub(crate) fn restore(&self, rows: Array2<f64>) -> Array2<f64> {
         match self {
             Self::Real(map) => map.restore(&rows),
             Self::Counts { .. } => rows,
         }
     }
 
-    pub(super) fn check_rows(&self, rows: NewRows<'_>) -> Result<(), Error> {
+    pub(crate) fn check_rows(&self, rows: NewRows<'_>) -> Result<(), Error> {
         let with_exposure = match self {
             Self::Real(_) => check_finite(rows.values, 0).map(|()| false)?,
             Self::Counts { with_exposure } => check_counts(rows.values, rows.exposure, 0).map(|()| *with_exposure)?,
@@ -165,17 +133,17 @@ impl Family {
         }
     }
 
-    pub(super) fn block(&self, values: ArrayView2<'_, f64>, exposure: Option<Array2<f64>>) -> Block {
+    pub(crate) fn block(&self, values: ArrayView2<'_, f64>, exposure: Option<Array2<f64>>) -> RowBlock {
         match self {
-            Self::Real(map) => Block { values: map.standardise(values), exposure },
-            Self::Counts { .. } => Block { values: row_major(values), exposure },
+            Self::Real(map) => RowBlock { values: map.standardise(values), exposure },
+            Self::Counts { .. } => RowBlock { values: row_major(values), exposure },
         }
     }
 
     /// Calls `visit` with each model and the unknowns of the rows under it, given the cells that they have.
-    pub(super) fn condition<'a>(
+    pub(crate) fn condition<'a>(
         &self,
-        block: &Block,
+        block: &RowBlock,
         models: impl Iterator<Item = &'a RowModel>,
         rng: &mut ChainRng,
         visit: impl FnMut(&RowModel, Unknowns, &mut ChainRng),
@@ -187,7 +155,7 @@ impl Family {
     }
 
     /// The mean of each cell, as rows x columns on the model's scale.
-    pub(super) fn expected(
+    pub(crate) fn expected(
         &self,
         model: &RowModel,
         unknowns: &Array2<f64>,
@@ -201,14 +169,14 @@ impl Family {
         exposure.into_iter().fold(expected, |expected, exposure| expected * exposure)
     }
 
-    pub(super) fn variance(&self, model: &RowModel, column: usize, expected: f64) -> f64 {
+    pub(crate) fn variance(&self, model: &RowModel, column: usize, expected: f64) -> f64 {
         match self {
             Self::Real(_) => model.noise[column],
             Self::Counts { .. } => expected * (1.0 + model.noise[0] * expected),
         }
     }
 
-    pub(super) fn draw_cell(&self, model: &RowModel, column: usize, expected: f64, rng: &mut ChainRng) -> f64 {
+    pub(crate) fn draw_cell(&self, model: &RowModel, column: usize, expected: f64, rng: &mut ChainRng) -> f64 {
         match self {
             Self::Real(_) => expected + model.noise[column].sqrt() * normal(rng),
             Self::Counts { .. } => negative_binomial(expected, model.noise[0].recip(), rng),

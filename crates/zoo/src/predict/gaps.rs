@@ -3,10 +3,12 @@
 use ndarray::{Array2, ArrayView2, Axis, concatenate};
 use stickbreak_samplers::ChainRng;
 
-use super::{Block, DRAWS_FOR_MEANS, NewRows, Predictor, ROWS_AT_ONCE};
-use crate::Error;
+use crate::error::Error;
+use crate::fit::predictor::Predictor;
 use crate::linalg::{Rows, row_major};
 use crate::numeric::mean;
+use crate::predict::family::RowBlock;
+use crate::predict::{DRAWS_FOR_MEANS, NewRows, ROWS_AT_ONCE};
 
 /// Predictive draws of each gap: so many posterior draws, and so many draws of the noise for each.
 const POSTERIOR_DRAWS: usize = 250;
@@ -47,7 +49,7 @@ impl Predictor {
     }
 
     /// Gaps x draws, for the gaps of a block on the model's scale.
-    fn draw_block(&self, block: &Block, cells: &[(usize, usize)], rng: &mut ChainRng) -> Array2<f64> {
+    fn draw_block(&self, block: &RowBlock, cells: &[(usize, usize)], rng: &mut ChainRng) -> Array2<f64> {
         let mut draws = Vec::with_capacity(DRAWS * cells.len());
         self.family.condition(block, self.spread(POSTERIOR_DRAWS), rng, |model, unknowns, rng| {
             let expected = self.family.expected(model, &unknowns.draw, block.exposure.as_ref());
@@ -63,7 +65,7 @@ impl Predictor {
     }
 
     /// The same for the gaps of the chosen rows as they were given, in their units.
-    fn draw_given(&self, rows: NewRows<'_>, chosen: &[usize], block: &Block, rng: &mut ChainRng) -> Gaps {
+    fn draw_given(&self, rows: NewRows<'_>, chosen: &[usize], block: &RowBlock, rng: &mut ChainRng) -> Gaps {
         let modelled = gaps_in(block.values.view(), 0..chosen.len());
         let draws = self.draw_block(block, &modelled, rng);
         let cells = gaps_in(rows.values, chosen.iter().copied());
@@ -101,7 +103,7 @@ impl Predictor {
     }
 
     /// The posterior mean of every cell of a block, on the model's scale.
-    fn mean_block(&self, block: &Block, rng: &mut ChainRng) -> Array2<f64> {
+    fn mean_block(&self, block: &RowBlock, rng: &mut ChainRng) -> Array2<f64> {
         let mut means = Array2::zeros(block.values.dim());
         if self.has_dependences() {
             let cells = gaps_in(block.values.view(), 0..block.values.nrows());

@@ -1,32 +1,28 @@
 //! Putting a fit to work on rows: scores, gaps and simulations.
 
-mod check;
-mod family;
-mod gaps;
-mod scores;
-
-use std::sync::OnceLock;
+pub(crate) mod calls;
+pub(crate) mod check;
+pub(crate) mod family;
+pub(crate) mod gaps;
+pub(crate) mod scores;
+pub(crate) mod tracker;
 
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use stickbreak_samplers::{ChainRng, chain_rng};
 
-pub use check::{CheckStatistic, PredictiveCheck};
-pub(crate) use check::{images_to_check, rows_to_check};
-use family::Block;
-pub(crate) use family::{Family, RowModel, linear_predictor};
-pub use gaps::{Gaps, Imputation};
-
-use crate::Error;
+use crate::error::Error;
+use crate::fit::predictor::{Family, Predictor};
 use crate::linalg::Rows;
 use crate::numeric::normals;
+use crate::predict::family::RowBlock;
+use crate::signal::row_model::RowModel;
 
 /// The first of the random streams that predictions use.
 const FIRST_STREAM: usize = 1 << 24;
 /// The posterior draws behind a predicted mean.
-const DRAWS_FOR_MEANS: usize = 96;
-const ROWS_AT_ONCE: usize = 256;
+pub(crate) const DRAWS_FOR_MEANS: usize = 96;
+pub(crate) const ROWS_AT_ONCE: usize = 256;
 /// The most cells that one call simulates.
 const MOST_SIMULATED: usize = 1 << 30;
 
@@ -56,16 +52,6 @@ impl NewRows<'_> {
     fn partition(&self) -> (Vec<usize>, Vec<usize>) {
         (0..self.values.nrows()).partition(|&row| self.values.row(row).iter().any(|value| value.is_nan()))
     }
-}
-
-/// The posterior draws that a fit keeps for predictions.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Predictor {
-    pub(crate) family: Family,
-    pub(crate) models: Vec<RowModel>,
-    pub(crate) seed: u64,
-    #[serde(skip)]
-    pub(crate) scorer: OnceLock<scores::Scorer>,
 }
 
 impl Predictor {
@@ -111,7 +97,7 @@ impl Predictor {
         rows: NewRows<'_>,
         chosen: &'c [usize],
         size: usize,
-        work: impl Fn(&[usize], Block, &mut ChainRng) -> T + Sync,
+        work: impl Fn(&[usize], RowBlock, &mut ChainRng) -> T + Sync,
     ) -> Vec<(&'c [usize], T)> {
         let run = |(index, chosen): (usize, &'c [usize])| {
             let exposure = rows.exposure.as_ref().and_then(|exposure| exposure.broadcast(rows.values.dim()));

@@ -3,12 +3,14 @@
 use ndarray::{Array1, Array2, ArrayView1, Axis, concatenate, s};
 use rayon::prelude::*;
 
-use super::{DRAWS_FOR_MEANS, Family, NewRows, Predictor, ROWS_AT_ONCE, RowModel};
-use crate::fit::Moments;
+use crate::error::Error;
+use crate::fit::parts::{Estimate, Moments};
+use crate::fit::predictor::{Family, Predictor, Scorer};
+use crate::gibbs::normal::rows::RowPosterior;
 use crate::linalg::{Rows, column_squares, product};
-use crate::pca::RowPosterior;
-use crate::pieces::get_or_build;
-use crate::{Error, Estimate};
+use crate::parallel::get_or_build;
+use crate::predict::{DRAWS_FOR_MEANS, NewRows, ROWS_AT_ONCE};
+use crate::signal::row_model::RowModel;
 
 /// The draws whose disagreement gives the part of a complete row's sd that comes from the loadings.
 const DRAWS_FOR_SPREAD: usize = 16;
@@ -46,15 +48,6 @@ impl Affine {
             variance: self.variance + &other.variance * factor,
         }
     }
-}
-
-/// The posterior of a complete real row's scores, for all draws at once.
-#[derive(Debug, Clone)]
-pub(crate) struct Scorer {
-    /// Side by side: the mean map, and then how some of the draws' maps differ from it.
-    slopes: Array2<f64>,
-    intercepts: Array1<f64>,
-    variance: Array1<f64>,
 }
 
 impl Scorer {

@@ -1,0 +1,13 @@
+//! Data as the models hold them: columns and their kinds, blocks of rows, and statistics that merge.
+
+pub(crate) mod columns;
+pub(crate) mod counts;
+pub(crate) mod dependence;
+pub(crate) mod histogram;
+pub(crate) mod layer;
+pub(crate) mod prepared;
+pub(crate) mod reals;
+pub(crate) mod repeats;
+pub(crate) mod scatter;
+pub(crate) mod shape;
+pub(crate) mod sparse_rows;

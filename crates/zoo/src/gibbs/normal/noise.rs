@@ -1,0 +1,108 @@
+//! The noise variances of the columns, and their priors.
+
+use std::sync::Arc;
+
+use stickbreak_autodiff::kernels;
+use stickbreak_samplers::ChainRng;
+
+use crate::numeric::{gamma, mean, slice};
+use crate::settings::Priors;
+
+/// The prior on the exponent is normal, about the value at which noise is pooled in the data's own units.
+pub(crate) const EXPONENT_MEAN: f64 = 1.0;
+pub(crate) const EXPONENT_SD: f64 = 0.5;
+
+/// The hierarchy that pools the columns' noise: the precisions of σ_d·sd_d^λ are Gamma(a, a·s).
+///
+/// At λ = 1 it is noise in the data's units that is alike, and at λ = 0 its share of each column. With λ held at 1,
+/// one nearly constant column would make a so small that any column's noise could collapse.
+#[derive(Debug, Clone)]
+pub(crate) struct Pooling {
+    /// ln a.
+    pub(crate) log_shape: f64,
+    /// ln s, less λ times the mean log variance of the columns.
+    pub(crate) log_level: f64,
+    /// λ.
+    pub(crate) exponent: f64,
+    /// The log variance of each column, less their mean.
+    pub(crate) log_variances: Arc<[f64]>,
+}
+
+impl Pooling {
+    pub(crate) fn new(units: &[f64], log_shape: f64, log_level: f64) -> Self {
+        let logs: Vec<f64> = units.iter().map(|unit| 2.0 * unit.ln()).collect();
+        let centre = mean(&logs);
+        Self { log_shape, log_level, exponent: 0.0, log_variances: logs.iter().map(|log| log - centre).collect() }
+    }
+
+    /// The Gamma rate of each column's precision, on the model's scale.
+    pub(crate) fn rates(&self) -> impl Iterator<Item = f64> + use<> {
+        let level = self.log_shape + self.log_level;
+        let mut rates: Vec<f64> = self.log_variances.iter().map(|log| level - self.exponent * log).collect();
+        kernels::exp_in_place(&mut rates);
+        rates.into_iter()
+    }
+
+    /// The log posterior with the precisions integrated out, which lets s and λ move when a is large. It leaves out
+    /// terms in a alone.
+    fn log_marginal(&self, squares: &[f64], counts: &[f64], priors: &Priors) -> f64 {
+        let mut logs: Vec<f64> = self.rates().zip(squares).map(|(rate, square)| 0.5 * square / rate).collect();
+        kernels::ln_1p_in_place(&mut logs);
+        let log_rates = kernels::sum(counts) * (self.log_shape + self.log_level)
+            - self.exponent * kernels::dot(counts, &self.log_variances);
+        let data = self.log_shape.exp() * kernels::sum(&logs) + 0.5 * (kernels::dot(&logs, counts) + log_rates);
+        let standardised = [
+            (self.log_shape - priors.pooling_mean) / priors.pooling_sd,
+            self.log_level / priors.noise_level_sd,
+            (self.exponent - EXPONENT_MEAN) / EXPONENT_SD,
+        ];
+        -data - 0.5 * kernels::dot(&standardised, &standardised)
+    }
+
+    fn update(&mut self, squares: &[f64], counts: &[f64], priors: &Priors, rng: &mut ChainRng) {
+        let marginal = |pooling: Self| pooling.log_marginal(squares, counts, priors);
+        let normaliser = |shape: f64| {
+            let runs = counts.chunk_by(|first, second| first == second);
+            runs.map(|run| run.len() as f64 * libm::lgamma(shape + 0.5 * run[0])).sum::<f64>()
+                - counts.len() as f64 * libm::lgamma(shape)
+        };
+        let of_shape = |log_shape: f64| marginal(Self { log_shape, ..self.clone() }) + normaliser(log_shape.exp());
+        self.log_shape = slice(self.log_shape, 1.5, of_shape, rng);
+        // The variance of one column's log noise variance about the line that s and λ draw.
+        let scatter = 1.0 / self.log_shape.exp() + 2.0 / mean(counts);
+        let width = 4.0 * (scatter / counts.len() as f64).sqrt();
+        self.log_level = slice(self.log_level, width, |log_level| marginal(Self { log_level, ..self.clone() }), rng);
+        let width =
+            4.0 / (kernels::dot(&self.log_variances, &self.log_variances) / scatter + EXPONENT_SD.powi(-2)).sqrt();
+        self.exponent = slice(self.exponent, width, |exponent| marginal(Self { exponent, ..self.clone() }), rng);
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Noise {
+    pub(crate) variances: Vec<f64>,
+    /// Without it, all columns share one sd under a half-Cauchy prior.
+    pub(crate) pooling: Option<Pooling>,
+    pub(crate) priors: Priors,
+}
+
+impl Noise {
+    pub(crate) fn precisions(&self) -> Vec<f64> {
+        self.variances.iter().map(|variance| variance.recip()).collect()
+    }
+
+    /// Draws the noise given each column's sum of squared residuals and number of values.
+    pub(crate) fn update(&mut self, squares: &[f64], counts: &[f64], rng: &mut ChainRng) {
+        if let Some(pooling) = &mut self.pooling {
+            pooling.update(squares, counts, &self.priors, rng);
+            let columns = self.variances.iter_mut().zip(pooling.rates()).zip(squares.iter().zip(counts));
+            for ((variance, rate), (square, count)) in columns {
+                *variance = (rate + 0.5 * square) / gamma(pooling.log_shape.exp() + 0.5 * count, rng);
+            }
+        } else {
+            // A half-Cauchy sd is a mixture of inverse Gamma variances (Wand et al. 2011).
+            let mixing = gamma(1.0, rng) / (self.variances[0].recip() + self.priors.noise_scale.powi(-2));
+            self.variances.fill((mixing + 0.5 * kernels::sum(squares)) / gamma(0.5 + 0.5 * kernels::sum(counts), rng));
+        }
+    }
+}
