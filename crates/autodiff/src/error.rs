@@ -46,6 +46,9 @@ pub enum Error {
         /// The offending value.
         value: f64,
     },
+    /// An operation does not apply to what it was given. It holds what is needed, in words.
+    #[error("{0}")]
+    Unsupported(&'static str),
     /// A value from one tape was used on another.
     #[error("a value that belongs to another tape was used")]
     ForeignValue,

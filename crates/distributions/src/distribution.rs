@@ -3,7 +3,8 @@ use stickbreak_autodiff::{Operand, Shape, Tape, Var};
 
 use crate::constraint::plus;
 use crate::error::check;
-use crate::{Bounds, Constraint, Error, Restricted};
+use crate::limited::Limits;
+use crate::{Bounds, Censored, Constraint, Error, Restricted, Truncated};
 
 /// A distribution whose arguments may be numbers, data or values on a tape.
 ///
@@ -26,6 +27,14 @@ pub trait Distribution {
     /// The log density of all of `x`.
     fn log_density<'t>(&self, x: Var<'t>) -> Var<'t> {
         self.pointwise(x).sum()
+    }
+
+    /// The log probability of a value from `lower` to `upper`, both included, for each element. A limit may be infinite.
+    ///
+    /// Families of single numbers have it, as do their mixtures and truncations. For others it fails the recording.
+    fn ln_probability<'t>(&self, lower: Var<'t>, upper: Var<'t>) -> Var<'t> {
+        let _ = upper;
+        no_distribution_function(lower)
     }
 
     /// Whether the density integrates to 1, as a likelihood must.
@@ -57,6 +66,22 @@ pub trait Distribution {
     {
         let tape = Tape::new();
         self.draw(&tape, self.shape(&tape), rng)
+    }
+
+    /// This distribution, given that its value is from `lower` to `upper`. A limit may be infinite.
+    fn truncated<L: Operand, U: Operand>(self, lower: L, upper: U) -> Truncated<Self, L, U>
+    where
+        Self: Sized,
+    {
+        Truncated { inner: self, limits: Limits(lower, upper) }
+    }
+
+    /// This distribution, with each value beyond a limit recorded as that limit. A limit may be infinite.
+    fn censored<L: Operand, U: Operand>(self, lower: L, upper: U) -> Censored<Self, L, U>
+    where
+        Self: Sized,
+    {
+        Censored { inner: self, limits: Limits(lower, upper) }
     }
 
     /// This prior, [restricted](Restricted) to positive values.
@@ -98,6 +123,12 @@ pub trait Distribution {
     {
         Restricted { inner: self, lower: None, upper: None, ordered: true }
     }
+}
+
+pub(crate) fn no_distribution_function(limit: Var) -> Var {
+    limit
+        .tape()
+        .fail(stickbreak_autodiff::Error::Unsupported("censoring and truncation need a distribution function"), &[])
 }
 
 /// The improper prior with density 1 everywhere. `Flat.positive()` and the like are flat on the constrained scale.

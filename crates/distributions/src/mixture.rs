@@ -61,6 +61,18 @@ impl<W: Operand, C: Components> Mixture<W, C> {
         }
         weights
     }
+
+    /// The logarithm of the weighted mean of something, given its logarithm at `x` under each component.
+    fn ln_average<'t>(&self, x: Var<'t>, logarithm: impl Fn(&dyn Distribution) -> Var<'t>) -> Var<'t> {
+        let weights = self.weights(x.tape());
+        let (_, components) = weights.shape().rows_and_columns();
+        let log_weights = x.tape().apply(LogWeights { components }, [weights], weights.shape());
+        let terms = self.components.each().enumerate().map(|(index, component)| match log_weights.shape() {
+            Shape::Matrix(..) => logarithm(component) + log_weights.column(index),
+            _ => logarithm(component) + log_weights.at(index),
+        });
+        terms.reduce(Var::ln_add_exp).unwrap_or_else(|| x.wrong_shape("Mixture", "at least one component"))
+    }
 }
 
 impl<W: Operand, C: Components> Distribution for Mixture<W, C> {
@@ -84,14 +96,11 @@ impl<W: Operand, C: Components> Distribution for Mixture<W, C> {
     }
 
     fn pointwise<'t>(&self, x: Var<'t>) -> Var<'t> {
-        let weights = self.weights(x.tape());
-        let (_, components) = weights.shape().rows_and_columns();
-        let log_weights = x.tape().apply(LogWeights { components }, [weights], weights.shape());
-        let terms = self.components.each().enumerate().map(|(index, component)| match log_weights.shape() {
-            Shape::Matrix(..) => component.pointwise(x) + log_weights.column(index),
-            _ => component.pointwise(x) + log_weights.at(index),
-        });
-        terms.reduce(Var::ln_add_exp).unwrap_or_else(|| x.wrong_shape("Mixture", "at least one component"))
+        self.ln_average(x, |component| component.pointwise(x))
+    }
+
+    fn ln_probability<'t>(&self, lower: Var<'t>, upper: Var<'t>) -> Var<'t> {
+        self.ln_average(lower, |component| component.ln_probability(lower, upper))
     }
 
     fn draw(&self, tape: &Tape, shape: Shape, rng: &mut dyn Rng) -> Result<Vec<f64>, Error> {

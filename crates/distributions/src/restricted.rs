@@ -31,26 +31,11 @@ impl<D: Distribution, L: Operand, U: Operand> Restricted<D, L, U> {
 impl<D: Distribution, L: Operand, U: Operand> Distribution for Restricted<D, L, U> {
     fn shape(&self, tape: &Tape) -> Shape {
         let Bounds { lower, upper } = self.bounds(tape);
-        let widen = |shape: Shape, bound: Var| shape.broadcast(bound.shape()).unwrap_or(shape);
-        lower.into_iter().chain(upper).fold(self.inner.shape(tape), widen)
+        widened(self.inner.shape(tape), lower.into_iter().chain(upper))
     }
 
     fn support<'t>(&self, tape: &'t Tape) -> Option<Constraint<'t>> {
-        let (inner, ordered) = match self.inner.support(tape)? {
-            Constraint::Bounded(bounds) => (bounds, self.ordered),
-            Constraint::Ordered(bounds) => (bounds, true),
-            _ => {
-                let (expected, found) = ("a prior whose elements are free or merely bounded", self.shape(tape));
-                tape.fail(stickbreak_autodiff::Error::Shape { operation: "a restriction", expected, found }, &[]);
-                (Bounds::NONE, false)
-            }
-        };
-        let own = self.bounds(tape);
-        let bounds = Bounds {
-            lower: own.lower.into_iter().chain(inner.lower).reduce(Var::max),
-            upper: own.upper.into_iter().chain(inner.upper).reduce(Var::min),
-        };
-        Some(if ordered { Constraint::Ordered(bounds) } else { Constraint::Bounded(bounds) })
+        narrowed(&self.inner, self.bounds(tape), self.ordered, tape)
     }
 
     fn pointwise<'t>(&self, x: Var<'t>) -> Var<'t> {
@@ -68,6 +53,34 @@ impl<D: Distribution, L: Operand, U: Operand> Distribution for Restricted<D, L, 
     fn draw(&self, tape: &Tape, shape: Shape, rng: &mut dyn Rng) -> Result<Vec<f64>, Error> {
         draw_within(&self.inner, self.bounds(tape), self.ordered, tape, shape, rng)
     }
+}
+
+/// `shape`, stretched to fit each of the values that it can.
+pub(crate) fn widened<'t>(shape: Shape, values: impl IntoIterator<Item = Var<'t>>) -> Shape {
+    values.into_iter().fold(shape, |shape, value| shape.broadcast(value.shape()).unwrap_or(shape))
+}
+
+/// The part of a distribution's support that is within bounds, and perhaps in order.
+pub(crate) fn narrowed<'t>(
+    distribution: &dyn Distribution,
+    own: Bounds<'t>,
+    ordered: bool,
+    tape: &'t Tape,
+) -> Option<Constraint<'t>> {
+    let (inner, ordered) = match distribution.support(tape)? {
+        Constraint::Bounded(bounds) => (bounds, ordered),
+        Constraint::Ordered(bounds) => (bounds, true),
+        _ => {
+            let (expected, found) = ("a prior whose elements are free or merely bounded", distribution.shape(tape));
+            tape.fail(stickbreak_autodiff::Error::Shape { operation: "a restriction", expected, found }, &[]);
+            (Bounds::NONE, false)
+        }
+    };
+    let bounds = Bounds {
+        lower: own.lower.into_iter().chain(inner.lower).reduce(Var::max),
+        upper: own.upper.into_iter().chain(inner.upper).reduce(Var::min),
+    };
+    Some(if ordered { Constraint::Ordered(bounds) } else { Constraint::Bounded(bounds) })
 }
 
 /// Rejection sampling, which replaces only the independent variates that are out of bounds.

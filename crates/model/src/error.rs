@@ -24,7 +24,9 @@ pub enum Error {
     #[error("the parameter `{0}` is discrete, so it has no gradient; sum it out, as `Mixture` does")]
     DiscreteParameter(String),
     /// Data were observed under a flat or restricted distribution.
-    #[error("`{0}` is observed under a flat or restricted distribution, which does not integrate to 1")]
+    #[error(
+        "`{0}` is observed under a flat or restricted distribution, which does not integrate to 1; use `truncated`"
+    )]
     UnnormalizedLikelihood(String),
     /// A statement is there, or has its shape, only at some positions.
     #[error("`{0}` changes its place or shape with the parameters' values; only `factor` terms may come and go")]

@@ -31,8 +31,8 @@ pub mod prelude {
     pub use stickbreak_distributions::{
         Bernoulli, BernoulliLogit, Beta, Binomial, BinomialLogit, Categorical, Cauchy, Dirichlet, Distribution,
         Exponential, Flat, Gamma, HalfCauchy, HalfNormal, InverseGamma, Laplace, LkjCholesky, LogNormal, Mixture,
-        MultivariateNormal, NegativeBinomial, NegativeBinomialLog, Normal, Poisson, PoissonLog, StickBreaking,
-        StudentT, Uniform,
+        MultivariateNormal, NegativeBinomial, NegativeBinomialLog, Normal, OrderedLogistic, OrderedProbit, Poisson,
+        PoissonLog, StickBreaking, StudentT, Uniform,
     };
     pub use stickbreak_samplers::{Advi, Nuts};
 

@@ -3,7 +3,7 @@
 use super::unary::chain;
 use crate::kernels::{Lanes, Math, Scalar, vectorized};
 use crate::program::Step;
-use crate::{Backward, Operand, Operation, Shape, Var};
+use crate::{Backward, Operand, Operation, Shape, Var, special};
 
 /// Gives a value and both partial derivatives.
 trait Formula: Send + 'static {
@@ -116,6 +116,8 @@ functions! {
         let (excess, share) = M::softplus(if a == b { 0.0 } else { -(a - b).abs() });
         if a > b { (a + excess, 1.0 - share, share) } else { (b + excess, share, 1.0 - share) }
     };
+    /// The log probability that a standard normal variate lies between each element and `other`.
+    pub normal_ln_interval(a, b) => special::normal_ln_interval_and_slopes(a, b);
     /// The larger of each pair of elements.
     pub max(a, b) => if a >= b || a.is_nan() { (a, 1.0, 0.0) } else { (b, 0.0, 1.0) };
     /// The smaller of each pair of elements.

@@ -69,6 +69,7 @@ fn functions_of_one_argument() {
     check_unary(|x| x.cos());
     check_unary(|x| (5.0 * x + 10.1).ln_gamma());
     check_unary(|x| (25.0 * x).normal_ln_cdf());
+    check_unary(|x| (5.0 * x).normal_ln_interval(5.0 * x + x.exp()));
     check_unary(|x| x.map(|x| (x.atan(), 1.0 / (1.0 + x * x))));
 }
 

@@ -37,10 +37,7 @@ impl<W: Operand> Categorical<W> {
     fn record<'t>(&self, x: Var<'t>, total: bool) -> Var<'t> {
         let weights = self.weights(x.tape());
         let (_, categories) = weights.shape().rows_and_columns();
-        x.require_that("Categorical", "the value", "a category, numbered from 0", |labels| {
-            let offender = labels.iter().position(|&label| index(label, categories).is_none());
-            offender.map(|position| (Some(position), labels[position]))
-        });
+        require_labels(x, "Categorical", categories);
         let record = if self.logits { rows::record::<Logits> } else { rows::record::<Probabilities> };
         record("Categorical", x, x.shape(), weights, total)
     }
@@ -71,6 +68,13 @@ impl<W: Operand> Distribution for Categorical<W> {
         check(tape)?;
         Ok(probabilities.chunks_exact(categories.max(1)).map(|row| random::category(row, rng) as f64).collect())
     }
+}
+
+pub(super) fn require_labels(x: Var, operation: &'static str, categories: usize) {
+    x.require_that(operation, "the value", "a category, numbered from 0", |labels| {
+        let offender = labels.iter().position(|&label| index(label, categories).is_none());
+        offender.map(|position| (Some(position), labels[position]))
+    });
 }
 
 fn index(label: f64, categories: usize) -> Option<usize> {

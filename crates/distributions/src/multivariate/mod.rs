@@ -4,12 +4,14 @@ mod categorical;
 mod dirichlet;
 mod lkj;
 mod normal;
+mod ordered;
 mod rows;
 
 pub use categorical::Categorical;
 pub use dirichlet::Dirichlet;
 pub use lkj::LkjCholesky;
 pub use normal::MultivariateNormal;
+pub use ordered::{Graded, OrderedLogistic, OrderedProbit};
 use stickbreak_autodiff::{Domain, Var};
 
 /// How far from 1 a sum of probabilities may be, which allows for data that were rounded.

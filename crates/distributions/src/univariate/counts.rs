@@ -7,6 +7,7 @@ use stickbreak_autodiff::kernels::Math;
 use stickbreak_autodiff::special::{LN_SQRT_TAU, Stirling};
 use stickbreak_autodiff::{Domain, Operand};
 
+use super::tails::{self, Dual, LnTail};
 use super::trials::{Deviance, deviance, ln_peak};
 use super::{Family, Point, Prepared, Univariate, pad};
 use crate::random;
@@ -28,6 +29,10 @@ impl Family for PoissonLog {
         &[("the value", Domain::Count), ("the log mean", Domain::Extended)];
     const PREPARED_FROM: &'static [usize] = &[0];
     const PREPARED_LEN: usize = 2;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, log_mean, ..] = Dual::inputs(point);
+        tails::poisson(x, log_mean, tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([x, ..]: Point) -> Prepared {
@@ -64,6 +69,10 @@ impl Family for Poisson {
         &[("the value", Domain::Count), ("the mean", Domain::NonNegative)];
     const PREPARED_FROM: &'static [usize] = &[0];
     const PREPARED_LEN: usize = 2;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, mean, ..] = Dual::inputs(point);
+        tails::poisson(x, mean.ln(), tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>(point: Point) -> Prepared {
@@ -98,6 +107,10 @@ impl Family for NegativeBinomialLog {
         &[("the value", Domain::Count), ("the log mean", Domain::Extended), ("the dispersion", Domain::Positive)];
     const PREPARED_FROM: &'static [usize] = &[0, 2];
     const PREPARED_LEN: usize = 4;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, log_mean, dispersion, _] = Dual::inputs(point);
+        tails::negative_binomial(x, log_mean, dispersion, tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([x, _, dispersion, _]: Point) -> Prepared {
@@ -145,6 +158,10 @@ impl Family for NegativeBinomial {
         &[("the value", Domain::Count), ("the mean", Domain::NonNegative), ("the dispersion", Domain::Positive)];
     const PREPARED_FROM: &'static [usize] = &[0, 2];
     const PREPARED_LEN: usize = 4;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, mean, dispersion, _] = Dual::inputs(point);
+        tails::negative_binomial(x, mean.ln(), dispersion, tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>(point: Point) -> Prepared {

@@ -7,6 +7,7 @@ use stickbreak_autodiff::kernels::Math;
 use stickbreak_autodiff::special::{LN_SQRT_TAU, Stirling};
 use stickbreak_autodiff::{Domain, Operand};
 
+use super::tails::{self, Dual, LnTail};
 use super::{Family, Normal, Point, Prepared, Univariate, pad};
 use crate::random;
 
@@ -42,6 +43,10 @@ impl Family for HalfNormal {
         &[("the value", Domain::NonNegative), ("the sd", Domain::Positive)];
     const PREPARED_FROM: &'static [usize] = &[1];
     const PREPARED_LEN: usize = 2;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, sd, ..] = Dual::inputs(point);
+        tails::half_normal(x / sd, tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([_, sd, ..]: Point) -> Prepared {
@@ -75,6 +80,10 @@ impl Family for LogNormal {
         &[("the value", Domain::Positive), ("the mean", Domain::Real), ("the sd", Domain::Positive)];
     const PREPARED_FROM: &'static [usize] = &[2];
     const PREPARED_LEN: usize = 2;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, mean, sd, _] = Dual::inputs(point);
+        tails::normal((x.ln() - mean) / sd, tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>(point: Point) -> Prepared {
@@ -110,6 +119,10 @@ impl Family for Cauchy {
         &[("the value", Domain::Real), ("the location", Domain::Real), ("the scale", Domain::Positive)];
     const PREPARED_FROM: &'static [usize] = &[2];
     const PREPARED_LEN: usize = 2;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, location, scale, _] = Dual::inputs(point);
+        tails::cauchy((x - location) / scale, tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([_, _, scale, _]: Point) -> Prepared {
@@ -146,6 +159,10 @@ impl Family for HalfCauchy {
         &[("the value", Domain::NonNegative), ("the scale", Domain::Positive)];
     const PREPARED_FROM: &'static [usize] = &[1];
     const PREPARED_LEN: usize = 2;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, scale, ..] = Dual::inputs(point);
+        tails::half_cauchy(x / scale, tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([_, scale, ..]: Point) -> Prepared {
@@ -183,6 +200,10 @@ impl Family for StudentT {
     ];
     const PREPARED_FROM: &'static [usize] = &[1, 3];
     const PREPARED_LEN: usize = 4;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, freedom, location, scale] = Dual::inputs(point);
+        tails::student(freedom, (x - location) / scale, tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([_, freedom, _, scale]: Point) -> Prepared {
@@ -230,6 +251,10 @@ impl Family for Laplace {
         &[("the value", Domain::Real), ("the location", Domain::Real), ("the scale", Domain::Positive)];
     const PREPARED_FROM: &'static [usize] = &[2];
     const PREPARED_LEN: usize = 2;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, location, scale, _] = Dual::inputs(point);
+        tails::laplace((x - location) / scale, tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([_, _, scale, _]: Point) -> Prepared {

@@ -6,6 +6,7 @@ mod location_scale;
 mod node;
 mod normal;
 mod positive;
+mod tails;
 mod trials;
 mod unit;
 
@@ -19,9 +20,11 @@ pub use counts::{NegativeBinomial, NegativeBinomialLog, Poisson, PoissonLog};
 pub use location_scale::{Cauchy, HalfCauchy, HalfNormal, Laplace, LogNormal, StudentT};
 pub use normal::Normal;
 pub use positive::{Exponential, Gamma, InverseGamma};
+pub use tails::{LnTail, Tail};
 pub use trials::{Bernoulli, BernoulliLogit, Binomial, BinomialLogit};
 pub use unit::{Beta, Uniform};
 
+use crate::distribution::no_distribution_function;
 use crate::error::check;
 use crate::{Bounds, Constraint, Distribution, Error};
 
@@ -41,6 +44,8 @@ pub trait Family: Sized + 'static {
     const PREPARED_FROM: &'static [usize];
     /// How many numbers it returns, padding aside.
     const PREPARED_LEN: usize;
+    /// The distribution function and its complement, which censoring and truncation need.
+    const LN_TAIL: Option<LnTail> = None;
 
     /// The costly work that involves only some inputs. It is done once for all elements if those are scalars, and
     /// once for all gradients if they are constants.
@@ -162,7 +167,7 @@ impl<F: Family, A: PlainArguments> Univariate<F, A> {
 }
 
 /// The shape that all the inputs stretch to.
-fn common_shape(name: &'static str, inputs: &[Var]) -> Shape {
+pub(crate) fn common_shape(name: &'static str, inputs: &[Var]) -> Shape {
     let mut widest = &inputs[0];
     for input in inputs.iter().filter(|input| input.shape() != Shape::Scalar) {
         match widest.shape().broadcast(input.shape()) {
@@ -208,6 +213,13 @@ impl<F: Family, A: Arguments> Distribution for Univariate<F, A> {
         x.require(F::NAME, variate, domain);
         let (inputs, shape) = self.inputs(x);
         F::record(inputs, shape, true)
+    }
+
+    fn ln_probability<'t>(&self, lower: Var<'t>, upper: Var<'t>) -> Var<'t> {
+        let Some(ln_tail) = F::LN_TAIL else { return no_distribution_function(lower) };
+        let limits_shape = common_shape(F::NAME, &[lower, upper]);
+        let ([lower, first, second, third], shape) = self.inputs(lower.broadcast_to(limits_shape));
+        tails::record_interval(ln_tail, F::INPUTS, [lower, upper.broadcast_to(shape), first, second, third], shape)
     }
 
     fn draw(&self, tape: &Tape, shape: Shape, rng: &mut dyn Rng) -> Result<Vec<f64>, Error> {

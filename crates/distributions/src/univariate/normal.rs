@@ -5,6 +5,7 @@ use stickbreak_autodiff::kernels::{self, Math, Scalar, inline, vectorized};
 use stickbreak_autodiff::special::LN_SQRT_TAU;
 use stickbreak_autodiff::{Backward, Domain, Operand, Operation, Shape, Var};
 
+use super::tails::{self, Dual, LnTail};
 use super::{Family, Point, Prepared, Univariate, node, pad};
 use crate::random;
 
@@ -30,6 +31,10 @@ impl Family for Normal {
         &[("the value", Domain::Real), ("the mean", Domain::Real), ("the sd", Domain::Positive)];
     const PREPARED_FROM: &'static [usize] = &[2];
     const PREPARED_LEN: usize = 2;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, mean, sd, _] = Dual::inputs(point);
+        tails::normal((x - mean) / sd, tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([_, _, sd, _]: Point) -> Prepared {

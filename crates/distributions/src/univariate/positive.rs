@@ -5,6 +5,7 @@ use stickbreak_autodiff::kernels::Math;
 use stickbreak_autodiff::special::{LN_SQRT_TAU, Stirling};
 use stickbreak_autodiff::{Domain, Operand};
 
+use super::tails::{self, Dual, LnTail};
 use super::{Family, Point, Prepared, Univariate, pad};
 use crate::random;
 
@@ -32,6 +33,10 @@ impl Family for Exponential {
         &[("the value", Domain::NonNegative), ("the rate", Domain::Positive)];
     const PREPARED_FROM: &'static [usize] = &[1];
     const PREPARED_LEN: usize = 2;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, rate, ..] = Dual::inputs(point);
+        tails::exponential(x * rate, tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([_, rate, ..]: Point) -> Prepared {
@@ -65,6 +70,10 @@ impl Family for Gamma {
         &[("the value", Domain::NonNegative), ("the shape", Domain::Positive), ("the rate", Domain::Positive)];
     const PREPARED_FROM: &'static [usize] = &[1, 2];
     const PREPARED_LEN: usize = 3;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, shape, rate, _] = Dual::inputs(point);
+        tails::gamma(shape, x.ln() + rate.ln(), tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([_, shape, rate, _]: Point) -> Prepared {
@@ -103,6 +112,10 @@ impl Family for InverseGamma {
         &[("the value", Domain::Positive), ("the shape", Domain::Positive), ("the scale", Domain::Positive)];
     const PREPARED_FROM: &'static [usize] = &[1, 2];
     const PREPARED_LEN: usize = 3;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, shape, scale, _] = Dual::inputs(point);
+        tails::gamma(shape, scale.ln() - x.ln(), tail.other()).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([_, shape, scale, _]: Point) -> Prepared {

@@ -5,6 +5,7 @@ use stickbreak_autodiff::kernels::Math;
 use stickbreak_autodiff::special::{LN_SQRT_TAU, Stirling};
 use stickbreak_autodiff::{Domain, Operand};
 
+use super::tails::{self, Dual, LnTail};
 use super::{Family, Point, Prepared, Univariate, pad};
 use crate::random;
 
@@ -57,6 +58,10 @@ impl Family for BernoulliLogit {
         &[("the value", Domain::Binary), ("the log odds", Domain::Extended)];
     const PREPARED_FROM: &'static [usize] = &[];
     const PREPARED_LEN: usize = 0;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, log_odds, ..] = Dual::inputs(point);
+        tails::binomial(x, 1.0, log_odds, tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>(_: Point) -> Prepared {
@@ -92,6 +97,10 @@ impl Family for Bernoulli {
         &[("the value", Domain::Binary), ("the probability", Domain::Probability)];
     const PREPARED_FROM: &'static [usize] = &[];
     const PREPARED_LEN: usize = 0;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, probability, ..] = Dual::inputs(point);
+        tails::binomial(x, 1.0, probability.logit(), tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>(_: Point) -> Prepared {
@@ -126,6 +135,10 @@ impl Family for BinomialLogit {
         &[("the value", Domain::Count), ("the number of trials", Domain::Count), ("the log odds", Domain::Extended)];
     const PREPARED_FROM: &'static [usize] = &[0, 1];
     const PREPARED_LEN: usize = 3;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, trials, log_odds, _] = Dual::inputs(point);
+        tails::binomial(x, trials.value, log_odds, tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([x, trials, ..]: Point) -> Prepared {
@@ -168,6 +181,10 @@ impl Family for Binomial {
     ];
     const PREPARED_FROM: &'static [usize] = &[0, 1];
     const PREPARED_LEN: usize = 3;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, trials, probability, _] = Dual::inputs(point);
+        tails::binomial(x, trials.value, probability.logit(), tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>(point: Point) -> Prepared {

@@ -5,6 +5,7 @@ use stickbreak_autodiff::kernels::Math;
 use stickbreak_autodiff::special::{LN_SQRT_TAU, Stirling};
 use stickbreak_autodiff::{Domain, Operand, Var};
 
+use super::tails::{self, Dual, LnTail};
 use super::trials::logistic;
 use super::{Family, Point, Prepared, Univariate, pad};
 use crate::{Bounds, random};
@@ -33,6 +34,10 @@ impl Family for Beta {
         &[("the value", Domain::Probability), ("a", Domain::Positive), ("b", Domain::Positive)];
     const PREPARED_FROM: &'static [usize] = &[1, 2];
     const PREPARED_LEN: usize = 5;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, a, b, _] = Dual::inputs(point);
+        tails::beta(a, b, x.logit(), tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([_, a, b, _]: Point) -> Prepared {
@@ -76,6 +81,10 @@ impl Family for Uniform {
         &[("the value", Domain::Real), ("the lower bound", Domain::Real), ("the upper bound", Domain::Real)];
     const PREPARED_FROM: &'static [usize] = &[1, 2];
     const PREPARED_LEN: usize = 2;
+    const LN_TAIL: Option<LnTail> = Some(|point, tail| {
+        let [x, lower, upper, _] = Dual::inputs(point);
+        tails::uniform((x - lower) / (upper - lower), tail).into()
+    });
 
     #[inline(always)]
     fn prepare<M: Math>([_, lower, upper, _]: Point) -> Prepared {

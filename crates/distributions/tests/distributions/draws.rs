@@ -94,6 +94,24 @@ fn mixtures_and_restrictions() {
 }
 
 #[test]
+fn truncations_near_and_far_and_grades() {
+    for lower in [0.5, 6.0] {
+        let draws = Normal::new(vec![0.0; DRAWS], 1.0).truncated(lower, f64::INFINITY).simulate(&mut rng()).unwrap();
+        let density = |excess| Normal::standard().ln_pdf(lower + excess) - special::normal_ln_cdf(-lower);
+        let excesses = draws.iter().map(|draw| draw - lower).collect();
+        assert_follows(excesses, cells(|excess| if excess > 0.0 { density(excess) } else { f64::NEG_INFINITY }));
+    }
+    fn follows_its_masses<D: Distribution>(values: std::ops::Range<u8>, of_length: impl Fn(usize) -> D) {
+        let masses = values.map(|value| (f64::from(value), of_length(1).evaluate([value]).unwrap().exp()));
+        assert_follows(of_length(DRAWS).simulate(&mut rng()).unwrap(), masses);
+    }
+    follows_its_masses(9..13, |length| Poisson::new(vec![2.0; length]).truncated(9, 12));
+    follows_its_masses(1..5, |length| Poisson::new(vec![2.0; length]).censored(1, 4));
+    follows_its_masses(0..4, |length| OrderedLogistic::new(vec![0.4; length], [-1.0, 0.5, 0.9]));
+    follows_its_masses(0..4, |length| OrderedProbit::new(vec![0.4; length], [-1.0, 0.5, 0.9]));
+}
+
+#[test]
 fn multivariate_families_have_their_known_margins() {
     let beta = |a: f64, b: f64| cells(move |x| Beta::new(a, b).ln_pdf(x));
     assert_follows(sample(|rng| Dirichlet::new([2.0, 0.7, 3.0]).simulate(rng).unwrap()[1]), beta(0.7, 5.0));

@@ -3,6 +3,7 @@
 mod constraints;
 mod draws;
 mod gradients;
+mod limits;
 mod multivariate;
 mod reference;
 

@@ -1,6 +1,8 @@
-//! The gamma function's relatives, in forms that keep their digits when the arguments are huge.
+//! The gamma function's relatives and the standard normal law, in forms that keep their digits at extreme arguments.
 
-use std::f64::consts::FRAC_1_SQRT_2;
+mod normal;
+
+pub use normal::{normal_cdf, normal_ln_cdf, normal_ln_interval, normal_ln_interval_and_slopes, normal_quantile};
 
 use crate::kernels::{Math, Scalar};
 
@@ -82,17 +84,4 @@ pub fn ln_gamma_difference(x: f64, step: f64) -> f64 {
 /// `ψ(x + step) − ψ(x)` for positive `x` and `x + step`, accurate however large `x` is.
 pub fn digamma_difference(x: f64, step: f64) -> f64 {
     (step / x).ln_1p() + (Stirling::at::<Scalar>(x).digamma_gap - Stirling::at::<Scalar>(x + step).digamma_gap)
-}
-
-/// The logarithm of the standard normal distribution function, accurate in both tails.
-pub fn normal_ln_cdf(x: f64) -> f64 {
-    if x > 0.0 {
-        (-0.5 * libm::erfc(x * FRAC_1_SQRT_2)).ln_1p()
-    } else if x > -30.0 {
-        (0.5 * libm::erfc(-x * FRAC_1_SQRT_2)).ln()
-    } else {
-        // erfc underflows soon; Laplace's continued fraction for the Mills ratio has long converged.
-        let hazard = (1..=8).rev().fold(-x, |tail, depth| -x + f64::from(depth) / tail);
-        -0.5 * x * x - LN_SQRT_TAU - hazard.ln()
-    }
 }
