@@ -34,6 +34,17 @@ pub enum Method {
     Advi,
 }
 
+/// How factors are turned to simple structure.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rotation {
+    /// Direct oblimin, which lets the factors correlate.
+    #[default]
+    Oblimin,
+    /// Varimax, which keeps them uncorrelated.
+    Varimax,
+}
+
 /// The priors that are too wide to simulate from, so that calibration can narrow them. The defaults suit any data.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Priors {
@@ -98,6 +109,10 @@ pub struct Settings {
     pub seed: u64,
     /// The adjustable priors.
     pub priors: Priors,
+    /// How the factors are turned.
+    pub rotation: Rotation,
+    /// Whether scores have unit variance, rather than their dimension's size for their sd.
+    pub whiten: bool,
     /// Progress and cancellation.
     pub control: Control,
 }
@@ -115,6 +130,8 @@ impl Default for Settings {
             budget: None,
             seed: 1,
             priors: Priors::default(),
+            rotation: Rotation::default(),
+            whiten: false,
             control: Control::default(),
         }
     }

@@ -27,7 +27,7 @@ fn pca_says_how_it_read_and_saves_the_answer() {
     assert!(run.stderr.starts_with("Read data.csv as text separated by commas: 120 rows x 12 columns, 206 missing"));
 
     let summary = folder.summary("fit");
-    for (field, value) in [("format_version", json!(1)), ("command", json!("pca")), ("model", json!("adaptive"))] {
+    for (field, value) in [("format_version", json!(2)), ("command", json!("pca")), ("model", json!("adaptive"))] {
         assert_eq!(summary[field], value);
     }
     assert_eq!(summary["data"], json!({"images": null, "rows": 120, "columns": 12, "missing": 206}));

@@ -14,6 +14,7 @@ pub use apply::NewInput;
 pub use fitted::FittedFile;
 pub use intervals::Intervals;
 pub use models::{FileData, FileModel};
-pub use saved::{FIT_FOLDER, FORMAT_VERSION, SavedFit};
+pub use saved::{FIT_FOLDER, SavedFit};
+pub use stickbreak_zoo::FORMAT_VERSION;
 pub use summary::Timing;
 pub use tables::ScoreSample;

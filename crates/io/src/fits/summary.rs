@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use ndarray::Array2;
 use serde::Serialize;
 use stickbreak_diagnostics::Summary as Quantity;
-use stickbreak_zoo::{CheckStatistic, DataShape, Method, SHARES, Variant};
+use stickbreak_zoo::{CheckStatistic, DataShape, FORMAT_VERSION, Major, Method, Rotation, SHARES, Variant};
 
-use super::saved::{FORMAT_VERSION, SavedFit};
+use super::saved::SavedFit;
 use crate::read::Description;
 
 /// Where a run's time went, in seconds.
@@ -42,6 +43,7 @@ pub(super) struct Summary<'a> {
     converged: bool,
     partial: bool,
     dimension: Dimension<'a>,
+    factors: Option<Factors<'a>>,
     elbo: Option<f64>,
     pareto_k: Option<f64>,
     warnings: &'a [String],
@@ -63,6 +65,18 @@ struct Dimension<'a> {
     for_share: BTreeMap<String, usize>,
     cumulative_share: &'a [f64],
     threshold: f64,
+    major: &'a Major,
+    imposed: Option<usize>,
+    variance_shares: &'a [f64],
+    score_scales: Vec<f64>,
+}
+
+#[derive(Serialize)]
+struct Factors<'a> {
+    rotation: Rotation,
+    variance_shares: &'a [f64],
+    correlations: Vec<Vec<f64>>,
+    correlations_sd: Vec<Vec<f64>>,
 }
 
 #[derive(Serialize)]
@@ -79,6 +93,7 @@ impl<'a> Summary<'a> {
     pub(super) fn new(saved: &'a SavedFit, timing: Timing, has_scores: bool, files: Vec<String>) -> Self {
         let fit = saved.fit();
         let (run, dimension) = (fit.run(), fit.dimension());
+        let rows = |matrix: &Array2<f64>| matrix.rows().into_iter().map(|row| row.to_vec()).collect();
         Self {
             format_version: FORMAT_VERSION,
             stickbreak_version: env!("CARGO_PKG_VERSION"),
@@ -97,7 +112,17 @@ impl<'a> Summary<'a> {
                 for_share: SHARES.iter().map(f64::to_string).zip(dimension.for_share).collect(),
                 cumulative_share: &dimension.cumulative_share,
                 threshold: dimension.threshold,
+                major: &dimension.major,
+                imposed: dimension.imposed,
+                variance_shares: &fit.components().variance_shares,
+                score_scales: fit.score_scales(),
             },
+            factors: fit.factors().map(|factors| Factors {
+                rotation: factors.rotation,
+                variance_shares: &factors.variance_shares,
+                correlations: rows(&factors.correlations.mean),
+                correlations_sd: rows(&factors.correlations.sd),
+            }),
             elbo: run.approximation.as_ref().and_then(|approximation| approximation.elbo),
             pareto_k: run.approximation.as_ref().map(|approximation| approximation.pareto_k),
             warnings: fit.warnings(),

@@ -69,7 +69,8 @@ impl EstimateWriter {
 /// The scores of the rows that were fitted: the fit's own if it keeps them, and otherwise from a second pass.
 pub(super) fn write_scores(path: &Path, saved: &SavedFit, input: &Input) -> Result<ScoreSample> {
     let (fit, source) = (&saved.fit, &saved.description.path);
-    let kept = fit.components().scores.as_ref();
+    let kept = fit.scores();
+    let kept = kept.as_ref();
     // A stack's scores are those of the rows of its mean image.
     let columns = if fit.question() == Question::MeanImage { Vec::new() } else { input.label_columns()? };
     let mut labels: Vec<_> = columns.iter().map(|column| (column.name.clone(), Texts::default())).collect();

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use stickbreak_io::{FORMAT_VERSION, FileModel, FittedFile, ReadOptions, SavedFit};
-use stickbreak_zoo::{BayesianPca, Control, Factorization, Question};
+use serde_json::{Value, json};
+use stickbreak_io::{FileModel, FittedFile, ReadOptions, SavedFit};
+use stickbreak_zoo::{BayesianPca, Control, Fit, Question};
 
 use crate::support::*;
 
@@ -16,35 +17,59 @@ fn fit(model: &impl FileModel, input: &Path) -> FittedFile {
     FittedFile::new(model, input, &ReadOptions::default(), |_| {}).unwrap()
 }
 
-/// Fits the fixtures again, from the folder that holds their data so that no machine's path is saved.
-fn rewrite_fixtures() {
-    assert_eq!(FORMAT_VERSION, 1, "the fixtures of an earlier version are never rewritten");
-    std::env::set_current_dir(version_1("")).unwrap();
-    let data = Path::new("counts.csv");
-    fit(&BayesianPca::new().chains(2).draws(10), data).save(Path::new("v1-pca"), true).unwrap();
-    fit(&Factorization::new().chains(2).draws(10), data).save(Path::new("v1-factorize"), true).unwrap();
+/// Asserts that a table has every column of the one that the fit's own release wrote, with the same cells.
+#[track_caller]
+fn assert_as_before(written: &Path, expected: &str) {
+    let as_lines = |path: &Path| fs::read_to_string(path).unwrap().lines().map(String::from).collect::<Vec<_>>();
+    let (written, before) = (as_lines(written), as_lines(&fixture("../fits").join(expected)));
+    assert_eq!(written.len(), before.len(), "{expected}");
+    for (now, then) in written.iter().zip(&before) {
+        assert!(now.split(',').count() >= then.split(',').count(), "{expected}: {now}");
+        for (now, then) in now.split(',').zip(then.split(',')) {
+            // Processors differ in how they round sums and exponentials.
+            let is_close = |(now, then): (f64, f64)| (now - then).abs() < 1e-6 * then.abs().max(1.0);
+            let numbers = now.parse().ok().zip(then.parse().ok());
+            assert!(numbers.map_or(now == then, is_close), "{expected}: {now} was {then}");
+        }
+    }
 }
 
 #[test]
-fn saved_version_1_fits_open_and_predict() {
-    if std::env::var_os("STICKBREAK_REWRITE_FIXTURES").is_some() {
-        rewrite_fixtures();
-    }
+fn version_1_fits_open_whole_and_predict_as_they_did() {
     let scratch = Scratch::new();
-    // In the data, b is about twice a, and c falls as they rise.
-    let rows = scratch.file("new.csv", "c,d,e,f,a,b\n20,160,25,120,100,\n200,16,250,12,10,\n");
-    for (name, question) in [("v1-pca", Question::Variation), ("v1-factorize", Question::CountTable)] {
-        let saved = SavedFit::load(version_1(name)).unwrap();
-        assert_eq!(saved.fit().question(), question);
-        assert!(saved.features().names().eq(["a", "b", "c", "d", "e", "f"]));
-        assert_eq!(saved.fit().draws().values().dim().0, 2);
+    let out = scratch.path("out.csv");
+    for name in ["pca", "factorize", "nuts", "advi", "basic", "long", "stack"] {
+        let folder = version_1(&format!("v1-{name}"));
+        let saved = SavedFit::load(&folder).unwrap();
+        let fit = saved.fit();
+        let summary: Value = serde_json::from_slice(&fs::read(folder.join("summary.json")).unwrap()).unwrap();
+        let means: Vec<f64> = fit.quantities().iter().map(|quantity| quantity.mean).collect();
+        let listed = summary["quantities"].as_array().unwrap().iter().map(|quantity| quantity["mean"].as_f64());
+        assert!(listed.flatten().eq(means), "{name}");
+        assert_eq!(summary["dimension"]["probabilities"], json!(fit.dimension().probabilities), "{name}");
+        assert_eq!((&summary["warnings"], &summary["notes"]), (&json!(fit.warnings()), &json!(fit.notes())));
+        assert_eq!(summary["run"]["draws"], fit.draws().draws_per_chain());
+        assert_eq!(summary["predictive_check"], json!(fit.check().unwrap().statistics));
+        assert_eq!(fit.sampler_statistics().is_some(), summary["method"] == "nuts");
+        assert_eq!(fit.run().approximation.is_some(), summary["method"] == "advi");
+        assert!(fit.is_whitened() && fit.dimension().major.estimate >= fit.dimension().estimate.min(1));
+        let alone = Fit::from_bytes(&fs::read(folder.join("fit.bin")).unwrap()).unwrap();
+        assert_eq!(alone.to_bytes(), fit.to_bytes());
 
-        let out = scratch.path("out.csv");
-        saved.open(&rows, &ReadOptions::default()).unwrap().impute(&out, None).unwrap();
-        let filled = read(&out).table.values;
-        assert!((150.0..250.0).contains(&filled[[0, 5]]) && filled[[1, 5]] < 50.0, "{name}: {filled}");
-        saved.simulate(&out, 7, 1, &Control::default()).unwrap();
-        assert_eq!(read(&out).table.values.dim(), (7, 6));
+        let rows = match name {
+            "long" => "long.csv",
+            "stack" => "stack-gaps.npy",
+            _ => "counts-gaps.csv",
+        };
+        let rows = saved.open(&version_1(rows), &ReadOptions::default()).unwrap();
+        rows.impute(&out, None).unwrap();
+        assert_as_before(&out, &format!("v1-predictions/{name}-imputed.csv"));
+        if fit.question() != Question::MeanImage {
+            rows.project(&out).unwrap();
+            assert_as_before(&out, &format!("v1-predictions/{name}-scores.csv"));
+            saved.simulate(&out, 7, 1, &Control::default()).unwrap();
+            assert_eq!(read(&out).table.values.dim(), (7, 6));
+        }
     }
 }
 
@@ -75,8 +100,8 @@ fn a_newer_or_damaged_fit_gets_a_clear_error() {
     };
     load(&summary, &state).unwrap();
     assert_fails(
-        load(&summary.replace("\"format_version\": 1", "\"format_version\": 2"), &state),
-        &["version 2", "newer"],
+        load(&summary.replace("\"format_version\": 1", "\"format_version\": 3"), &state),
+        &["version 3", "newer"],
     );
     assert_fails(load(&summary, &changed(16)), &["version 3", "newer"]);
     for state in [&changed(state.len() / 2), &state[..state.len() - 1], &state[..18], &[]] {

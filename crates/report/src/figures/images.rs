@@ -96,7 +96,8 @@ pub(super) fn reconstruction(fit: &Fit, context: &Context<'_>) -> Option<Figure>
         let scores = context.scores.filter(|scores| scores.nrows() > 0 && scores.ncols() == dimensions)?;
         // The basic model has no mean.
         let start = if fit.run().variant == Variant::Basic { Array2::zeros(mean.dim()) } else { mean.to_owned() };
-        let sums = running_sums(fit, start, &scores.row(0).to_vec())?;
+        let whitened = scores.row(0).into_iter().zip(fit.score_scales()).map(|(score, scale)| score / scale);
+        let sums = running_sums(fit, start, &whitened.collect::<Vec<_>>())?;
         let caption = "The first image of the data, rebuilt from its scores on more and more dimensions.";
         (sums, as_image(fit, context.first_image)?, "Observed", caption)
     };

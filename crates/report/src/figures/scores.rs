@@ -51,7 +51,8 @@ fn scatter(x: Scale, y: Scale, groups: &[Group<'_>], point: impl Fn(usize) -> Po
 }
 
 pub(super) fn scores(fit: &Fit, context: &Context<'_>) -> Option<Figure> {
-    let kept = fit.components().scores.as_ref().map(|scores| scores.mean.view());
+    let kept = context.scores.is_none().then(|| fit.scores()).flatten();
+    let kept = kept.as_ref().map(|scores| scores.mean.view());
     let scores = context.scores.map(|scores| scores.reborrow()).or(kept).filter(|scores| !scores.is_empty())?;
     // The scores of a mean image are those of its rows of pixels, which the patterns show better.
     if fit.question() == Question::MeanImage {

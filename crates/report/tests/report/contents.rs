@@ -70,7 +70,7 @@ fn pca_of_images_rebuilds_the_first_one() {
         texts(&report, "reconstruction")
             .ends_with(&["0 dimensions", "1 dimension", "2 dimensions", "Observed"].map(String::from))
     );
-    assert_says(&report, &["2 detectable dimensions</h1>", "2, the most that this fit allows"]);
+    assert_says(&report, &["You asked for 2 dimensions</h1>", "2, the most that this fit allows"]);
 }
 
 #[test]

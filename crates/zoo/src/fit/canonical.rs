@@ -7,7 +7,10 @@ use rayon::prelude::*;
 
 use crate::fit::parts::{Components, Moments};
 use crate::fit::predictor::Family;
-use crate::linalg::{Eigen, Rows, eigen, gram, principal_axes, product, row_major, scale_rows, squared_norm};
+use crate::fit::rotation::nearest_orthogonal;
+use crate::linalg::{
+    Rows, column_squares, principal_axes, product, row_major, scale_columns, scale_rows, squared_norm,
+};
 use crate::signal::record::Snapshot;
 use crate::signal::row_model::RowModel;
 
@@ -50,11 +53,8 @@ fn rotation(axes: &Array2<f64>, reference: &Array2<f64>, groups: &[Range<usize>]
     let mut rotation = Array2::eye(axes.nrows());
     for group in groups {
         let cross = product(reference.slice(s![group.clone(), ..]), axes.slice(s![group.clone(), ..]).t());
-        let Eigen { values, vectors } = eigen(gram(cross.view()).view());
-        if values.iter().all(|&value| value > 1e-13 * values[0]) {
-            let whitened =
-                scale_rows(product(vectors.view(), cross.view()), values.iter().map(|value| value.sqrt().recip()));
-            rotation.slice_mut(s![group.clone(), group.clone()]).assign(&product(vectors.t(), whitened.view()));
+        if let Some(turn) = nearest_orthogonal(&cross) {
+            rotation.slice_mut(s![group.clone(), group.clone()]).assign(&turn);
         }
     }
     rotation
@@ -75,37 +75,80 @@ fn reference(axes: &[Array2<f64>], groups: &[Range<usize>]) -> Array2<f64> {
     scale_rows(mean, signs)
 }
 
+/// Each of the model's columns' variance under one draw, noise included, or 0 if it has nothing to vary.
+fn total_variances(Snapshot { model, signal, .. }: &Snapshot, family: &Family, observed_mean: &[f64]) -> Vec<f64> {
+    let noise = |column: usize| match family {
+        Family::Real(_) => model.noise[column],
+        // That of the log of a log-normal with the mean and the variance of a typical count.
+        _ => (observed_mean[column].recip() + model.noise[column % model.noise.len()]).ln_1p(),
+    };
+    let totals = column_squares(signal).into_iter().enumerate().map(|(column, signal)| signal + noise(column));
+    totals.map(|total| if total.is_finite() { total } else { 0.0 }).collect()
+}
+
 pub(crate) struct Canonical {
     pub(crate) components: Components,
     /// Each draw's model of a row, which now knows how to score one.
     pub(crate) models: Vec<RowModel>,
+    /// Each draw's axes, and its columns' total variances. A mean image has no such thing.
+    draws: Vec<(Array2<f64>, Vec<f64>)>,
 }
 
 impl Canonical {
-    pub(crate) fn new(snapshots: Vec<Snapshot>, groups: Vec<Range<usize>>, family: &Family) -> Self {
+    /// `observed_mean` is that of each column, unless the rows are those of a mean image.
+    pub(crate) fn new(
+        snapshots: Vec<Snapshot>,
+        groups: Vec<Range<usize>>,
+        family: &Family,
+        observed_mean: Option<&[f64]>,
+    ) -> Self {
         let count = groups.last().map_or(0, |group| group.end);
         let leading = |snapshot: &Snapshot| row_major(principal_axes(snapshot.signal.view()).slice(s![..count, ..]));
         let axes: Vec<Array2<f64>> = snapshots.par_iter().map(leading).collect();
+        let variance = |row: usize| axes.iter().map(|axes| squared_norm(axes.line(row)) / snapshots.len() as f64).sum();
+        let variances: Vec<f64> = (0..count).map(variance).collect();
         let reference = reference(&axes, &groups);
         let align = |(snapshot, axes): (Snapshot, Array2<f64>)| {
+            let totals = observed_mean.map(|means| total_variances(&snapshot, family, means));
             let Snapshot { mut model, pattern, rows, .. } = snapshot;
             let rotation = rotation(&axes, &reference, &groups);
             let inverses = (0..count).map(|row| squared_norm(axes.line(row)).max(f64::MIN_POSITIVE).recip());
             model.scoring = product(rotation.view(), scale_rows(product(axes.view(), pattern.t()), inverses).view());
             let scores = rows.map(|rows| product(rows.t(), model.scoring.t()));
-            (model, product(rotation.view(), axes.view()), scores)
+            (model, product(rotation.view(), axes.view()), scores, totals)
         };
         let aligned: Vec<_> = snapshots.into_par_iter().zip(axes).map(align).collect();
 
-        let (mut loadings, mut scores, mut models) = (Moments::default(), None::<Moments>, Vec::new());
-        for (model, axes, rows) in aligned {
+        let (mut loadings, mut scores) = (Moments::default(), None::<Moments>);
+        let (mut models, mut draws) = (Vec::new(), Vec::new());
+        for (model, axes, rows, totals) in aligned {
             loadings.add(family.loadings(&axes).t());
             if let Some(rows) = rows {
                 scores.get_or_insert_default().add(rows.view());
             }
             models.push(model);
+            draws.extend(totals.map(|totals| (axes, totals)));
         }
-        let components = Components { loadings: loadings.finish(), scores: scores.map(Moments::finish), groups };
-        Self { components, models }
+        let total = draws.iter().flat_map(|(_, totals)| totals).sum::<f64>() / draws.len() as f64;
+        let components = Components {
+            loadings: loadings.finish(),
+            scores: scores.map(Moments::finish),
+            groups,
+            sizes: variances.iter().map(|variance| variance.sqrt()).collect(),
+            variance_shares: variances.iter().filter(|_| total > 0.0).map(|variance| variance / total).collect(),
+        };
+        Self { components, models, draws }
+    }
+
+    /// Each draw's loadings in sds of their columns, for enough dimensions to hold `factors` of them.
+    pub(crate) fn standardised(&self, factors: usize) -> Vec<Array2<f64>> {
+        // Standardising reorders the dimensions a little, so some weaker ones come too.
+        const SPARE: usize = 8;
+        let standardise = |(axes, totals): &(Array2<f64>, Vec<f64>)| {
+            let inverse = |total: &f64| if *total > 0.0 { total.sqrt().recip() } else { 0.0 };
+            let leading = row_major(axes.slice(s![..axes.nrows().min(factors + SPARE), ..]));
+            scale_columns(leading, &totals.iter().map(inverse).collect::<Vec<_>>())
+        };
+        self.draws.iter().map(standardise).collect()
     }
 }

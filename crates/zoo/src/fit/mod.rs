@@ -3,8 +3,13 @@
 pub(crate) mod answer;
 pub(crate) mod canonical;
 pub(crate) mod check;
+pub(crate) mod factors;
+pub(crate) mod major;
 pub(crate) mod parts;
 pub(crate) mod predictor;
+pub(crate) mod rotation;
+pub(crate) mod saved;
+pub(crate) mod scores;
 
 use std::ops::Range;
 
@@ -15,13 +20,15 @@ use stickbreak_diagnostics::{Draws, Summary};
 use crate::data::shape::DataShape;
 use crate::error::Error;
 use crate::fit::check::PredictiveCheck;
+use crate::fit::factors::RotatedFactors;
 use crate::fit::parts::{Components, Dimension, Question, Run};
 use crate::fit::predictor::Predictor;
 use crate::linalg::product;
 
 /// A posterior: its dimension, its canonical components, its draws, and what it takes to predict.
 ///
-/// It holds NaNs, so save it in a format that keeps them, and [`validate`](Self::validate) it after loading.
+/// Save it with [`to_bytes`](Self::to_bytes). Any other format must keep NaNs, and the fit must be
+/// [validated](Self::validate) after loading.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Fit {
     pub(crate) question: Question,
@@ -29,6 +36,11 @@ pub struct Fit {
     pub(crate) run: Run,
     pub(crate) dimension: Dimension,
     pub(crate) components: Components,
+    #[serde(default)]
+    pub(crate) factors: Option<RotatedFactors>,
+    /// False in format 1, whose scores were all whitened.
+    #[serde(default)]
+    pub(crate) scales_scores: bool,
     pub(crate) observed_mean: Vec<f64>,
     pub(crate) check: Option<PredictiveCheck>,
     pub(crate) notes: Vec<String>,
@@ -73,6 +85,12 @@ impl Fit {
     /// The posterior mean loadings, as columns x dimensions.
     pub fn loadings(&self) -> ArrayView2<'_, f64> {
         self.components.loadings.mean.view()
+    }
+
+    /// The major dimensions, or those that were asked for, rotated so that they can be named. `None` if there are
+    /// none, for a mean image, and in a fit of format 1.
+    pub fn factors(&self) -> Option<&RotatedFactors> {
+        self.factors.as_ref()
     }
 
     /// The draws of every named quantity.
@@ -140,13 +158,16 @@ impl Fit {
 
     /// Checks that the parts of a fit that was loaded agree in shape, so that no method can go out of bounds.
     pub fn validate(&self) -> Result<(), Error> {
-        let Components { loadings, scores, .. } = &self.components;
+        let Components { loadings, scores, sizes, .. } = &self.components;
         let count = loadings.mean.ncols();
         let sound = loadings.mean.dim() == loadings.sd.dim()
             && scores
                 .as_ref()
                 .is_none_or(|scores| scores.mean.ncols() == count && scores.mean.dim() == scores.sd.dim())
             && self.dimension.estimate < self.dimension.probabilities.len()
+            && self.dimension.major.estimate < self.dimension.major.probabilities.len().max(1)
+            && (!self.scales_scores || sizes.len() == count)
+            && self.factors.as_ref().is_none_or(|factors| factors.is_sound(self.observed_mean.len(), count))
             && self.quantities.len() == self.draws.names().len()
             && self.quantities.len() == self.draws.values().dim().2
             && self.predictor.is_sound(self.observed_mean.len(), count);

@@ -56,6 +56,21 @@ pub struct Dimension {
     pub cumulative_share: Vec<f64>,
     /// A dimension is detectable when its `strength[k]` is above this.
     pub threshold: f64,
+    /// How many of the detectable dimensions stand clear of the tail of minor ones.
+    #[serde(default)]
+    pub major: Major,
+    /// The number of dimensions that was asked for. The data could then show no more, whatever they hold.
+    #[serde(default)]
+    pub imposed: Option<usize>,
+}
+
+/// The posterior of the number of dimensions that are worth interpreting.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Major {
+    /// The most probable number. It is never more than the detectable estimate.
+    pub estimate: usize,
+    /// The probability of each number, from 0 to the largest that was drawn.
+    pub probabilities: Vec<f64>,
 }
 
 /// Posterior means and standard deviations, cell by cell.
@@ -67,16 +82,22 @@ pub struct Estimate {
     pub sd: Array2<f64>,
 }
 
-/// The dimensions in canonical form, strongest first: scores x loadingsᵀ is the signal.
+/// The dimensions in canonical form, strongest first: these scores x loadingsᵀ is the signal.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Components {
-    /// Columns x dimensions: what one unit of score adds, in the data's units for PCA and to the log mean for counts.
+    /// Columns x dimensions: what one sd of score adds, in the data's units for PCA and to the log mean for counts.
     pub loadings: Estimate,
     /// Rows x dimensions, of unit mean square, for counts. PCA does not keep its rows: score them with
     /// [`Fit::project`](crate::Fit::project).
     pub scores: Option<Estimate>,
     /// Consecutive runs of dimensions. Within one, strengths overlap and only the span is determined.
     pub groups: Vec<Range<usize>>,
+    /// The sd of the signal along each dimension, on the model's scale. Empty in a fit of format 1.
+    #[serde(default)]
+    pub sizes: Vec<f64>,
+    /// Each dimension's share of the total variance, noise included. Empty for a mean image, and in format 1.
+    #[serde(default)]
+    pub variance_shares: Vec<f64>,
 }
 
 /// How variational inference went.

@@ -2,7 +2,7 @@
 
 use stickbreak_samplers::Control;
 
-use crate::settings::{Method, Priors, Settings, Variant};
+use crate::settings::{Method, Priors, Rotation, Settings, Variant};
 
 /// A model with its settings. Use it through [`Factorization`](crate::Factorization) or
 /// [`BayesianPca`](crate::BayesianPca).
@@ -47,6 +47,8 @@ impl<Options: Default> Estimator<Options> {
         budget: usize,
         seed: u64,
         priors: Priors,
+        rotation: Rotation,
+        whiten: bool,
         control: Control,
     }
 }

@@ -9,12 +9,13 @@ use crate::predict::NewRows;
 use crate::predict::gaps::{Gaps, Imputation};
 
 impl Fit {
-    /// The scores of rows, as rows x dimensions, given whichever cells they have.
+    /// The scores of rows, as rows x dimensions, given whichever cells they have. Each dimension's are scaled by its
+    /// size, unless the fit [is whitened](Self::is_whitened).
     pub fn project<'a>(&self, rows: impl Into<NewRows<'a>>) -> Result<Estimate, Error> {
         if self.question == Question::MeanImage {
             return Err(Error::NoRowsToProject);
         }
-        self.predictor.project(rows.into())
+        self.predictor.project(rows.into()).map(|scores| self.scaled(scores))
     }
 
     /// The rows with each gap filled by its posterior mean. A column that never had a value stays empty.

@@ -8,7 +8,8 @@ use stickbreak_diagnostics::mcse_mean;
 use crate::error::Error;
 use crate::fit::Fit;
 use crate::fit::canonical::{Canonical, overlapping, plane_note};
-use crate::fit::parts::{Dimension, Run, SHARES};
+use crate::fit::factors::RotatedFactors;
+use crate::fit::parts::{Dimension, Major, Question, Run, SHARES};
 use crate::fit::predictor::Predictor;
 use crate::linalg::Rows;
 use crate::predict::NewRows;
@@ -48,6 +49,8 @@ fn dimension(chains: &[Vec<Record>], spectrum: &Array2<f64>, threshold: f64) -> 
             .map(|share| cumulative_share.iter().position(|&sum| sum >= share).map_or(0, |index| index + 1)),
         cumulative_share,
         threshold,
+        major: Major::default(),
+        imposed: None,
     }
 }
 
@@ -99,13 +102,20 @@ pub(crate) fn assemble(
     warnings.extend(description.truncation.warning(components, sampled.records.iter().flatten()));
 
     let spectrum = spectrum(&sampled.records);
-    let dimension = dimension(&sampled.records, &spectrum, description.threshold);
+    let mut dimension = dimension(&sampled.records, &spectrum, description.threshold);
+    dimension.imposed = description.reported;
     let reported = description.reported.unwrap_or(dimension.estimate).min(spectrum.nrows());
     let groups = overlapping(&spectrum, reported);
     notes.extend(plane_note(&groups));
-    let Canonical { components: canonical, models } = Canonical::new(sampled.snapshots, groups, &description.family);
-    let loadings = crate::linalg::row_major(canonical.loadings.mean.t());
+    let column_means = (description.question != Question::MeanImage).then_some(description.observed_mean.as_slice());
+    let canonical = Canonical::new(sampled.snapshots, groups, &description.family, column_means);
+    let loadings = crate::linalg::row_major(canonical.components.loadings.mean.t());
     align_signs(&mut sampled.records, &loadings, &description.family.units(loadings.ncols()));
+    let draws = tabulate(sampled.records, reported);
+    dimension.major = Major::new(&dimension, &draws, description.question, description.shape);
+    let named = dimension.imposed.unwrap_or(dimension.major.estimate).min(reported);
+    let factors = RotatedFactors::new(&canonical.standardised(named), named, settings.rotation, &description.family);
+    let Canonical { components: canonical, models, .. } = canonical;
 
     let predictor =
         Predictor { family: description.family.clone(), models, seed: settings.seed, scorer: Default::default() };
@@ -116,7 +126,6 @@ pub(crate) fn assemble(
     let check = if sampled.partial { None } else { predictor.check(sample)? };
     warnings.extend(check.iter().flat_map(|check| &check.statistics).filter_map(|statistic| statistic.warning.clone()));
 
-    let draws = tabulate(sampled.records, reported);
     let quantities = draws.summarize();
     let run = Run {
         variant: settings.variant,
@@ -138,6 +147,8 @@ pub(crate) fn assemble(
         run,
         dimension,
         components: canonical,
+        factors,
+        scales_scores: !settings.whiten,
         observed_mean: description.observed_mean.clone(),
         check,
         notes,

@@ -115,7 +115,8 @@ fn empty_and_nearly_empty_rows_stay_in_place_and_shrink_to_the_means() {
     table.row_mut(3).fill(f64::NAN);
     table.slice_mut(s![10..20, 1..]).fill(f64::NAN);
     let fit = pca(&table, 3);
-    let (filled, scores) = (fit.impute_with_intervals(&table, 0.9).unwrap(), fit.project(&table).unwrap());
+    let (filled, scores) =
+        (fit.impute_with_intervals(&table, 0.9).unwrap(), fit.clone().whitened().project(&table).unwrap());
     assert_eq!((filled.mean.dim(), filled.mean.row(4)), (table.dim(), table.row(4)));
 
     // In units of each column's sd, 90% of a normal spans 3.29.

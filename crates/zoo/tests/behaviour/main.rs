@@ -4,6 +4,7 @@ mod awkward_counts;
 mod awkward_reals;
 mod check;
 mod data;
+mod factors;
 mod imputation;
 mod noisy_rows;
 mod prediction;

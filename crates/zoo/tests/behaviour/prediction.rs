@@ -43,14 +43,15 @@ fn new_rows_of_counts_get_their_true_scores_with_honest_uncertainty() {
 
 #[test]
 fn the_scores_of_real_training_rows_rebuild_their_signal() {
-    let rebuilt = REALS_FIT.project(&reals()).unwrap().mean.dot(&REALS_FIT.loadings().t()) + REALS_FIT.observed_mean();
+    let scores = REALS_FIT.clone().whitened().project(&reals()).unwrap().mean;
+    let rebuilt = scores.dot(&REALS_FIT.loadings().t()) + REALS_FIT.observed_mean();
     // Of the noise, 3 dimensions in 20 and 4 rows in 200 cannot be told from signal, which is 0.41 of its sd.
     assert_between(root_mean_square(rebuilt - REALS.means.slice(s![..FITTED_ROWS, ..])) / NOISE_SD, 0.35, 0.47);
 }
 
 #[test]
 fn training_rows_of_counts_get_their_own_scores() {
-    let (own, projected) = (COUNTS_FIT.components().scores.as_ref().unwrap(), COUNTS_FIT.project(&counts()).unwrap());
+    let (own, projected) = (COUNTS_FIT.scores().unwrap(), COUNTS_FIT.project(&counts()).unwrap());
     assert_between(root_mean_square((projected.mean - &own.mean) / &own.sd), 0.0, 0.3);
     assert_between((projected.sd / &own.sd).mean().unwrap(), 0.85, 1.15);
 }
