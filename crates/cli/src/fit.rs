@@ -70,7 +70,7 @@ where
     let fit = fitted.saved().fit();
     fit.notes().iter().for_each(|note| console.note(note));
     if !console.json {
-        console::print(Readable { fit, timing, out: job.out })?;
+        console::print(Readable { saved: fitted.saved(), timing, out: job.out })?;
     }
     fit.warnings().iter().for_each(|warning| console.warning(warning));
     Ok(match (interrupt.is_raised(), fit.converged()) {

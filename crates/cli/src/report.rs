@@ -19,6 +19,7 @@ pub(crate) fn write(folder: &Path, saved: &SavedFit, sample: Option<&ScoreSample
         scores: sample.map(|sample| sample.scores.view()),
         labels: &labels,
         first_image: sample.map_or(&[], |sample| &sample.first_row),
+        misfits: Default::default(),
         command,
         input_notes: &description.to_string(),
     };

@@ -11,7 +11,7 @@ mod report;
 mod text;
 
 pub use calibration::{EcdfPanel, ecdf_differences};
-pub use context::{Context, Labels};
+pub use context::{Context, Labels, Misfits, StrayCell, SurprisingRow};
 pub use figure::Figure;
 pub use figures::main_quantities;
 pub use report::Report;

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use stickbreak_io::ReadOptions;
-use stickbreak_zoo::{BayesianPca, CountNoise, Estimator, Factorization, Method, Variant};
+use stickbreak_zoo::{BayesianPca, CountNoise, Estimator, Factorization, Method, Rotation, Variant};
 
 use super::InputArgs;
 
 const MODEL: &str = "Model";
+const RESULTS: &str = "Results";
 const SAMPLING: &str = "Sampling";
 
 #[derive(Args)]
@@ -24,6 +25,13 @@ pub(crate) struct FitArgs {
     /// Where the stick is cut [default: from the data, growing as needed; 30 for basic]
     #[arg(long, help_heading = MODEL, value_name = "K")]
     max_dimensions: Option<NonZeroUsize>,
+
+    /// How the factors are rotated
+    #[arg(long, help_heading = RESULTS, default_value = "oblimin")]
+    rotation: RotationArg,
+    /// Give scores of unit variance [default: scaled by their dimension's size]
+    #[arg(long, help_heading = RESULTS)]
+    whiten: bool,
 
     /// How to explore the posterior
     #[arg(long, help_heading = SAMPLING, default_value = "auto")]
@@ -99,6 +107,14 @@ enum MethodArg {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
+enum RotationArg {
+    /// Lets the factors correlate
+    Oblimin,
+    /// Keeps them uncorrelated
+    Varimax,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
 enum NoiseArg {
     Poisson,
     NegativeBinomial,
@@ -118,6 +134,11 @@ impl FitArgs {
             MethodArg::Nuts => Method::Nuts,
             MethodArg::Advi => Method::Advi,
         };
+        settings.rotation = match self.rotation {
+            RotationArg::Oblimin => Rotation::Oblimin,
+            RotationArg::Varimax => Rotation::Varimax,
+        };
+        settings.whiten = self.whiten;
         settings.max_dimensions = self.max_dimensions.map(NonZeroUsize::get);
         settings.draws = self.draws.map(NonZeroUsize::get);
         settings.budget = self.budget.map(NonZeroUsize::get);

@@ -22,7 +22,7 @@ fn the_demo_fits_both_models_to_the_digits() {
 fn pca_says_how_it_read_and_saves_the_answer() {
     let folder = Folder::new();
     folder.write_table("data.csv", &with_gaps(&real(3)));
-    let run = folder.run("pca data.csv --out fit").ends(0, &["variance[3]", "Converged"]);
+    let run = folder.run("pca data.csv --out fit").ends(0, &["Leading columns", "total variance", "Converged"]);
     assert!(run.stdout.starts_with("The data have 3 detectable dimensions."), "{}", run.stdout);
     assert!(run.stderr.starts_with("Read data.csv as text separated by commas: 120 rows x 12 columns, 206 missing"));
 

@@ -1,10 +1,11 @@
 //! What a fit says of each column of a table.
 
-use stickbreak_zoo::{Fit, Question};
+use stickbreak_zoo::{Estimate, Fit, Question, RotatedFactors};
 
 use super::{dimension_name, dot_size, indexed, interval, shortfall};
 use crate::draw::palette::BLUE;
 use crate::draw::{Canvas, Pen, Plot, Point, RULE, Scale, extent};
+use crate::number::percent;
 use crate::{Context, Figure};
 
 /// Up to this many columns are all named, in their own order. Of more, only the largest few are.
@@ -13,10 +14,12 @@ const LARGEST: usize = 12;
 const ROW_HEIGHT: f64 = 17.0;
 const MOST_DIMENSIONS: usize = 24;
 const UNFOLDED_DIMENSIONS: usize = 4;
+/// The most columns and factors in a table of loadings.
+const TABLE: (usize, usize) = (60, 10);
 /// The most columns that are drawn as dots without names.
 const MOST_DOTS: usize = 4000;
 /// Half the width of a normal 90% interval, in sds.
-const REACH: f64 = 1.645;
+pub(crate) const REACH: f64 = 1.645;
 /// Columns whose sds differ by more than this factor cannot be read on one axis in their own units.
 const UNLIKE_UNITS: f64 = 10.0;
 
@@ -39,12 +42,20 @@ fn ends(columns: &[ByColumn]) -> impl Iterator<Item = f64> {
 }
 
 /// A row for each column, under its name.
-fn named(heading: &str, x: Scale, columns: &[ByColumn], name: impl Fn(usize) -> String) -> Canvas {
+pub(super) fn named(
+    heading: &str,
+    x: Scale,
+    columns: &[ByColumn],
+    colour: &'static str,
+    name: impl Fn(usize) -> String,
+) -> Canvas {
     let y = Scale::names(columns.iter().map(|(column, _)| name(*column)));
     let mut plot = Plot::new(heading, x, y, (ROW_HEIGHT * columns.len() as f64).max(4.0 * ROW_HEIGHT));
-    plot.line([(0.0, plot.frame.y.low), (0.0, plot.frame.y.high)], RULE);
+    if plot.frame.x.low <= 0.0 {
+        plot.line([(0.0, plot.frame.y.low), (0.0, plot.frame.y.high)], RULE);
+    }
     let rows = columns.iter().zip(0..).map(|((_, interval), row)| interval.map(|x| (x, f64::from(row))));
-    plot.intervals(&rows.collect::<Vec<_>>(), BLUE, 7.0);
+    plot.intervals(&rows.collect::<Vec<_>>(), colour, 7.0);
     plot.canvas
 }
 
@@ -57,6 +68,43 @@ fn unlike_units(fit: &Fit) -> Option<Vec<f64>> {
     (greatest > UNLIKE_UNITS * least).then_some(sds)
 }
 
+/// One line of loadings, which are columns x lines, with each column in its own unit.
+fn panel(
+    heading: &str,
+    axis: &str,
+    loadings: &Estimate,
+    line: usize,
+    units: Option<&[f64]>,
+    context: &Context<'_>,
+) -> Canvas {
+    let estimate = |column: usize| {
+        let (mean, sd) = (loadings.mean[(column, line)], loadings.sd[(column, line)]);
+        (column, [-REACH, 0.0, REACH].map(|sds| (mean + sds * sd) / units.map_or(1.0, |units| units[column])))
+    };
+    let notable = notable((0..loadings.mean.nrows()).map(estimate).collect());
+    let x = Scale::linear(axis, ends(&notable).chain([0.0]));
+    named(heading, x, &notable, BLUE, |column| context.column_name(column))
+}
+
+/// Whether the page prints every loading, rather than drawing the largest.
+pub(crate) fn fits_a_table(factors: &RotatedFactors) -> bool {
+    factors.communalities.len() <= TABLE.0 && factors.count() <= TABLE.1
+}
+
+pub(super) fn factors(fit: &Fit, context: &Context<'_>) -> Option<Figure> {
+    let factors = fit.factors().filter(|factors| !fits_a_table(factors))?;
+    let draw = |(factor, &share): (usize, &f64)| {
+        let heading = format!("Factor {} ({} of the total variance)", factor + 1, percent(share));
+        panel(&heading, "Standardised loading", &factors.loadings, factor, None, context)
+    };
+    let panels: Vec<Canvas> = factors.variance_shares.iter().enumerate().take(MOST_DIMENSIONS).map(draw).collect();
+    let caption = format!(
+        "The leading columns of each rotated factor, with 90% intervals.{}",
+        shortfall(panels.len(), factors.count())
+    );
+    Some(Figure::new("factors", "Factors", caption, panels).folded_after(UNFOLDED_DIMENSIONS))
+}
+
 pub(super) fn loadings(fit: &Fit, context: &Context<'_>) -> Option<Figure> {
     let (loadings, units) = (&fit.components().loadings, unlike_units(fit));
     let (columns, shown) = (loadings.mean.nrows(), loadings.mean.ncols().min(MOST_DIMENSIONS));
@@ -66,22 +114,15 @@ pub(super) fn loadings(fit: &Fit, context: &Context<'_>) -> Option<Figure> {
         (None, Question::Variation) => "Loading, in the data's units",
         (None, _) => "Loading",
     };
-    let draw = |dimension: usize| {
-        let estimate = |column: usize| {
-            let (mean, sd) = (loadings.mean[(column, dimension)], loadings.sd[(column, dimension)]);
-            let unit = units.as_ref().map_or(1.0, |units| units[column]);
-            (column, [-REACH, 0.0, REACH].map(|sds| (mean + sds * sd) / unit))
-        };
-        let notable = notable((0..columns).map(estimate).collect());
-        let x = Scale::linear(axis, ends(&notable).chain([0.0]));
-        named(&dimension_name(fit, dimension), x, &notable, |column| context.column_name(column))
-    };
+    let draw = |dimension| panel(&dimension_name(fit, dimension), axis, loadings, dimension, units.as_deref(), context);
     let which =
         if columns > MOST_NAMED { format!("the {LARGEST} columns that move most") } else { "each column".into() };
-    let caption =
-        format!("What one unit of score adds to {which}, with approximate 90% intervals.{}", shortfall(shown, fit));
+    let caption = format!(
+        "What one sd of score adds to {which}, with approximate 90% intervals.{}",
+        shortfall(shown, loadings.mean.ncols())
+    );
     let panels = (0..shown).map(draw).collect();
-    (shown > 0).then(|| Figure::new("loadings", "Loadings", caption, panels).folded_after(UNFOLDED_DIMENSIONS))
+    (shown > 0).then(|| Figure::new("loadings", "Unrotated loadings", caption, panels).folded_after(2))
 }
 
 /// Each column's noise sd, and what that means.
@@ -108,7 +149,7 @@ pub(super) fn noise(fit: &Fit, context: &Context<'_>) -> Option<Figure> {
     let (notable, name) = (notable(columns.clone()), |column| context.column_name(column));
     let x = Scale::logarithmic(AXIS, ends(&notable));
     let panels = if notable.len() == columns.len() {
-        vec![named("", x, &notable, name)]
+        vec![named("", x, &notable, BLUE, name)]
     } else {
         let stride = columns.len().div_ceil(MOST_DOTS);
         let heading = if stride == 1 { "Every column".into() } else { format!("One column in {stride}") };
@@ -117,7 +158,7 @@ pub(super) fn noise(fit: &Fit, context: &Context<'_>) -> Option<Figure> {
         let mut all = Plot::new(&heading, position, y, ROW_HEIGHT * LARGEST as f64);
         let dot = |(column, [_, centre, _]): &ByColumn| -> Point { ((column + 1) as f64, *centre) };
         all.dots(columns.iter().step_by(stride).map(dot), Pen::line(BLUE, dot_size(columns.len()).max(3.0)).faded(0.8));
-        vec![all.canvas, named("The noisiest", x, &notable, name)]
+        vec![all.canvas, named("The noisiest", x, &notable, BLUE, name)]
     };
     (!columns.is_empty()).then(|| Figure::new("noise", "Noise by column", caption, panels))
 }

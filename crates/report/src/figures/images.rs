@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView2};
 use stickbreak_zoo::{Fit, Question, Variant};
 
-use super::{indexed, share_of, shortfall};
+use super::{indexed, share_basis, share_of, shortfall};
 use crate::draw::palette::{DIVERGING, GREYS};
 use crate::draw::raster::{LONGEST_SIDE, reduced, tile};
 use crate::draw::{Canvas, extent, key};
@@ -50,8 +50,9 @@ pub(super) fn patterns(fit: &Fit) -> Option<Figure> {
         None => "How an image changes as its score on each dimension rises",
     };
     let caption = format!(
-        "{meaning}, and its share of the signal. Each pattern has its own colour scale.{}",
-        shortfall(tiles.len(), fit)
+        "{meaning}, and its share of {}. Each pattern has its own colour scale.{}",
+        share_basis(fit),
+        shortfall(tiles.len(), fit.loadings().ncols())
     );
     (!tiles.is_empty()).then(|| {
         Figure::new("patterns", "Each dimension's pattern", caption, tiles)

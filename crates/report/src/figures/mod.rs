@@ -5,12 +5,14 @@ mod columns;
 mod dimension;
 mod groups;
 mod images;
+mod misfits;
 mod sampling;
 mod scores;
 
 use stickbreak_diagnostics::Summary;
 use stickbreak_zoo::{Fit, SHARES};
 
+pub(crate) use self::columns::{REACH, fits_a_table};
 use crate::draw::{Canvas, Point};
 use crate::number::percent;
 use crate::{Context, Figure};
@@ -28,22 +30,21 @@ pub(crate) struct Figures {
 impl Figures {
     pub(crate) fn new(fit: &Fit, context: &Context<'_>) -> Self {
         let (probabilities, strength) = (dimension::probabilities(fit), dimension::strength(fit));
-        let (first, second, scores, predictions) = match fit.shape().images {
-            Some(_) => (
-                images::patterns(fit),
-                images::reconstruction(fit, context),
-                scores::scores(fit, context),
-                images::simulations(fit, context),
-            ),
-            None => (columns::loadings(fit, context), None, scores::scores(fit, context), columns::noise(fit, context)),
+        let (components, predictions) = match fit.shape().images {
+            Some(_) => {
+                ([images::patterns(fit), images::reconstruction(fit, context)], images::simulations(fit, context))
+            }
+            None => ([columns::factors(fit, context), columns::loadings(fit, context)], columns::noise(fit, context)),
         };
-        let share = dimension::cumulative_share(fit);
+        let (share, leading) = (dimension::cumulative_share(fit), components.iter().flatten().next());
+        let overview = overview(fit, [strength.as_ref(), share.as_ref().or(probabilities.as_ref()), leading]);
+        let [first, second] = components;
         Self {
-            overview: overview(fit, [strength.as_ref(), share.as_ref().or(Some(&probabilities)), first.as_ref()]),
-            dimension: present([Some(probabilities), strength, share, dimension::weights(fit)]),
-            components: present([first, second, scores]),
-            adequacy: present([predictions, check::histogram(fit)]),
-            sampling: present([sampling::elbo(fit), sampling::chains(fit)]),
+            overview,
+            dimension: present([strength, share, dimension::major(fit), probabilities]),
+            components: present([first, second, scores::scores(fit, context)]),
+            adequacy: present([misfits::misfits(context), predictions, check::histogram(fit)]),
+            sampling: present([sampling::elbo(fit), sampling::chains(fit), dimension::weights(fit)]),
         }
     }
 }
@@ -56,12 +57,12 @@ fn present<const COUNT: usize>(figures: [Option<Figure>; COUNT]) -> Vec<Figure> 
 fn overview(fit: &Fit, figures: [Option<&Figure>; 3]) -> Figure {
     let panels: Vec<Canvas> = figures.into_iter().flatten().flat_map(Figure::first_row).cloned().collect();
     let answer = fit.answer();
-    Figure::new("overview", headline(&answer), answer[1..].join(" "), panels)
+    Figure::new("overview", headline(&answer).0, answer[1..].join(" "), panels)
 }
 
-/// The first sentence of an answer, without its full stop.
-pub(crate) fn headline(answer: &[String]) -> &str {
-    answer[0].split('.').next().unwrap_or_default()
+/// The first sentence of an answer, without its full stop, and the rest of its first line.
+pub(crate) fn headline(answer: &[String]) -> (&str, &str) {
+    answer[0].split_once('.').unwrap_or((&answer[0], ""))
 }
 
 /// The summaries of `name[1]`, `name[2]` and so on.
@@ -102,23 +103,26 @@ fn dot_size(count: usize) -> f64 {
     (280.0 / count as f64).clamp(2.5, 7.0)
 }
 
-/// One dimension's share of the detectable signal, or nothing if it is not detectable.
-fn share_of(fit: &Fit, dimension: usize) -> String {
-    let shares = &fit.dimension().cumulative_share;
-    let before = dimension.checked_sub(1).and_then(|previous| shares.get(previous)).unwrap_or(&0.0);
-    shares.get(dimension).map(|share| percent(share - before)).unwrap_or_default()
+/// What [`share_of`] is a share of: the total variance, where the fit has one.
+fn share_basis(fit: &Fit) -> &'static str {
+    if fit.components().variance_shares.is_empty() { "the signal" } else { "the total variance" }
 }
 
-/// Such as `Dimension 2 (14%)`.
+/// One dimension's share, or nothing if it has none.
+fn share_of(fit: &Fit, dimension: usize) -> String {
+    let share = fit.components().variance_shares.get(dimension).copied();
+    share.or_else(|| fit.dimension().signal_share(dimension)).map(percent).unwrap_or_default()
+}
+
+/// Such as `Dimension 2 (14% of the total variance)`.
 fn dimension_name(fit: &Fit, dimension: usize) -> String {
     match share_of(fit, dimension) {
-        share if share.is_empty() || fit.dimension().estimate == 1 => format!("Dimension {}", dimension + 1),
-        share => format!("Dimension {} ({share})", dimension + 1),
+        share if share.is_empty() => format!("Dimension {}", dimension + 1),
+        share => format!("Dimension {} ({share} of {})", dimension + 1, share_basis(fit)),
     }
 }
 
 /// A sentence to end a caption with, if some dimensions are left out.
-fn shortfall(shown: usize, fit: &Fit) -> String {
-    let all = fit.loadings().ncols();
+fn shortfall(shown: usize, all: usize) -> String {
     if shown < all { format!(" These are the first {shown} of {all}.") } else { String::new() }
 }

@@ -3,7 +3,6 @@
 use stickbreak_diagnostics::median;
 use stickbreak_zoo::{Fit, Question};
 
-use super::dimension_name;
 use super::groups::{Group, groups};
 use crate::draw::{Anchor, Canvas, Plot, Point, Scale, TEXT, Voice, key};
 use crate::number::whole;
@@ -65,7 +64,7 @@ pub(super) fn scores(fit: &Fit, context: &Context<'_>) -> Option<Figure> {
         labelled.map_or_else(|| (None, vec![Group::all(&rows)]), |(name, groups)| (Some(name), groups));
 
     let axis = |dimension: usize| {
-        Scale::linear(&dimension_name(fit, dimension), rows.iter().map(|&row| scores[(row, dimension)]))
+        Scale::linear(&format!("Dimension {}", dimension + 1), rows.iter().map(|&row| scores[(row, dimension)]))
     };
     let pair = |panel: usize| {
         let second = (2 * panel + 1).min(dimensions - 1);

@@ -1,5 +1,6 @@
 //! The HTML page: the answer, then a section for each question that a reader asks of it.
 
+mod factors;
 mod opening;
 mod record;
 mod tables;
@@ -40,20 +41,25 @@ pub(crate) fn render(fit: &Fit, context: &Context<'_>, figures: &Figures) -> Str
         include_str!("style.css")
     );
     opening::write(&mut html, fit, &source);
-    section(&mut html, "How many dimensions?", &figures.dimension, "");
-    section(&mut html, "What are they?", &figures.components, "");
-    section(&mut html, "Does the model fit?", &figures.adequacy, &tables::check(fit));
-    section(&mut html, "Did the run converge?", &figures.sampling, &tables::diagnostics(fit));
-    section(&mut html, "How to repeat it", &[], &record::render(fit, context));
+    let (factors, check) = (factors::tables(fit, context), tables::check(fit));
+    section(&mut html, "How many dimensions?", &[&all(&figures.dimension)]);
+    section(&mut html, "What are they?", &[&factors, &all(&figures.components)]);
+    section(&mut html, "Does the model fit?", &[&all(&figures.adequacy), &check]);
+    section(&mut html, "Did the run converge?", &[&all(&figures.sampling), &tables::diagnostics(fit)]);
+    section(&mut html, "How to repeat it", &[&record::render(fit, context)]);
     html + "</main>\n</body>\n</html>\n"
 }
 
-fn section(html: &mut String, heading: &str, figures: &[Figure], ending: &str) {
-    if !figures.is_empty() || !ending.is_empty() {
-        put!(*html, "<section>\n<h2>{heading}</h2>\n");
-        figures.iter().for_each(|each| figure(html, each));
-        put!(*html, "{ending}</section>\n");
+fn section(html: &mut String, heading: &str, parts: &[&str]) {
+    if parts.iter().any(|part| !part.is_empty()) {
+        put!(*html, "<section>\n<h2>{heading}</h2>\n{}</section>\n", parts.concat());
     }
+}
+
+fn all(figures: &[Figure]) -> String {
+    let mut html = String::new();
+    figures.iter().for_each(|each| figure(&mut html, each));
+    html
 }
 
 /// Opens a figure or a table with its heading and its caption. The caller closes it with [`CLOSE_BLOCK`].

@@ -34,27 +34,52 @@ fn verdict(fit: &Fit) -> (&'static str, &'static str, String) {
     }
 }
 
-fn headline_numbers(html: &mut String, fit: &Fit) {
-    let dimension = fit.dimension();
-    let probability = percent(dimension.probabilities[dimension.estimate]);
-    let event = match dimension.estimate {
-        most if most == fit.run().truncation => format!("{most}, the most that this fit allows"),
-        estimate => format!("exactly {estimate}"),
-    };
-    put!(*html, r#"<div class="numbers"><p><b>{}</b> probability of {event}</p>"#, Escaped(&probability));
-    for (count, share) in milestones(fit) {
-        let verb = if count == 1 { "carries" } else { "carry" };
-        put!(*html, "<p><b>{count}</b> {verb} {} of the signal</p>", percent(share));
+/// Up to five numbers, each with what it measures.
+fn headline_numbers(fit: &Fit) -> Vec<(String, String)> {
+    let (dimension, has_minor) = (fit.dimension(), fit.advice().is_some());
+    let (detectable, major) = (dimension.estimate, dimension.major.estimate);
+    let mut numbers = Vec::new();
+    if has_minor {
+        numbers.push((percent(dimension.major.probabilities[major]), format!("probability of exactly {major} major")));
     }
-    html.push_str("</div>\n");
+    if dimension.imposed.is_none() {
+        let event = match detectable {
+            most if most == fit.run().truncation => format!("{most}, the most that this fit allows"),
+            _ if has_minor => format!("exactly {detectable} detectable"),
+            _ => format!("exactly {detectable}"),
+        };
+        numbers.push((percent(dimension.probabilities[detectable]), format!("probability of {event}")));
+    }
+    let shares = &fit.components().variance_shares;
+    let explained = |count: usize, which: String| {
+        (percent(shares.iter().take(count).sum()), format!("of the total variance is in {which}"))
+    };
+    if has_minor && !shares.is_empty() {
+        numbers.extend([
+            explained(major, format!("the {major} major")),
+            explained(detectable, format!("all {detectable}")),
+        ]);
+    } else if !shares.is_empty() {
+        numbers.push(explained(shares.len(), counted(shares.len(), "dimension")));
+    }
+    let needed = |(count, share): (usize, f64)| {
+        let verb = if count == 1 { "carries" } else { "carry" };
+        (count.to_string(), format!("{verb} {} of the signal, noise aside", percent(share)))
+    };
+    numbers.extend(milestones(fit).into_iter().filter(|_| detectable > 1).map(needed));
+    numbers.truncate(5);
+    numbers
 }
 
 pub(super) fn write(html: &mut String, fit: &Fit, source: &str) {
     let answer = fit.answer();
-    let (headline, meaning) = (headline(&answer), &answer[answer.len() - 1]);
+    let (headline, rest) = headline(&answer);
+    let meaning = [rest, &fit.advice().unwrap_or_default(), &answer[answer.len() - 1]].join(" ");
     put!(*html, r#"<header><p class="source"><b>{}</b> <span>{}</span></p>"#, Escaped(source), shape(fit));
-    put!(*html, "\n<h1>{}</h1>\n<p class=\"meaning\">{}</p>\n", Escaped(headline), Escaped(meaning));
-    headline_numbers(html, fit);
+    put!(*html, "\n<h1>{}</h1>\n<p class=\"meaning\">{}</p>\n", Escaped(headline), Escaped(meaning.trim()));
+    html.push_str(r#"<div class="numbers">"#);
+    headline_numbers(fit).iter().for_each(|(number, what)| put!(*html, "<p><b>{}</b> {what}</p>", Escaped(number)));
+    html.push_str("</div>\n");
     let (class, heading, reason) = verdict(fit);
     put!(*html, r#"<div class="verdict {class}"><p><b>{heading}.</b> {reason}</p>"#);
     remarks(html, fit.warnings());

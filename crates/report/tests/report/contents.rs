@@ -1,12 +1,12 @@
 //! What each kind of fit shows.
 
 use roxmltree::Document;
-use stickbreak_report::{Context, EcdfPanel, Labels, Report, ecdf_differences};
+use stickbreak_report::{Context, EcdfPanel, Labels, Misfits, Report, StrayCell, SurprisingRow, ecdf_differences};
 use stickbreak_zoo::{BayesianPca, Factorization, FactorizationOptions, Method, PcaOptions};
 
 use crate::support::*;
 
-const DIMENSION: &str = "overview probabilities strength cumulative-share weights";
+const DIMENSION: &str = "overview strength cumulative-share probabilities";
 
 #[test]
 fn a_table_shows_named_loadings_grouped_scores_and_noise() {
@@ -22,12 +22,46 @@ fn a_table_shows_named_loadings_grouped_scores_and_noise() {
     let context = Context { columns: &columns, scores: Some(scores.view()), labels: &labels, ..Context::default() };
     let report = Report::new(&fit, &context);
 
-    assert_eq!(sound_figures(&report), format!("{DIMENSION} loadings scores noise check traces"));
+    assert_eq!(sound_figures(&report), format!("{DIMENSION} loadings scores noise check traces weights"));
     assert_says(&report, &["<h1>The data have 2 detectable dimensions</h1>", "passed its checks", "coloured by site"]);
     assert_says(&report, &["<th>R-hat</th>", "<th>variance[2]</th>", "<dt>Seed</dt><dd>1</dd>"]);
     for figure in ["loadings", "noise"] {
         let texts = texts(&report, figure);
         assert!(["身長", "体重", "Column 8"].iter().all(|name| texts.iter().any(|text| text == name)), "{texts:?}");
+    }
+}
+
+#[test]
+fn a_questionnaire_has_its_items_under_their_factors_and_a_wide_table_its_leading_columns() {
+    let fit = brief::<PcaOptions>().fit(questionnaire(12).view()).unwrap();
+    let report = Report::new(&fit, &Context::default());
+    let table = report.html().split("<table class=\"factors\">").nth(1).unwrap();
+    let lines = table.lines().filter_map(|line| line.split("<tr><th>Column ").nth(1)?.split("</th>").next());
+    let items: Vec<(usize, bool)> =
+        lines.map(|name| (name.split(' ').next().unwrap().parse().unwrap(), name.contains("Reversed"))).collect();
+    assert_eq!(items.chunk_by(|one, next| one.0 % 2 == next.0 % 2).map(<[_]>::len).collect::<Vec<_>>(), [6, 6]);
+    assert!(items.iter().all(|&(item, is_reversed)| is_reversed == (item == 1)), "{items:?}");
+    assert_says(&report, &["after oblimin rotation", "Correlations between the factors", "of the total variance"]);
+
+    let wide = Report::new(&brief::<PcaOptions>().fit(questionnaire(80).view()).unwrap(), &Context::default());
+    assert!(sound_figures(&wide).contains("factors loadings") && !wide.html().contains("<table class=\"factors\">"));
+    assert_eq!(texts(&wide, "factors").iter().filter(|text| text.starts_with("Column ")).count(), 24);
+}
+
+#[test]
+fn the_worst_rows_and_cells_are_named() {
+    let fit = brief::<PcaOptions>().fit(real((40, 6), 1).view()).unwrap();
+    let misfits = Misfits {
+        surprises: (0..40).map(|row| (row, 1.0 + 0.01 * row as f64)).collect(),
+        worst_rows: vec![SurprisingRow { number: 7, name: "<i>plot 8", surprise: 9.0 }],
+        strays: vec![StrayCell { row: "plot 9", column: 2, value: 1250.0, expected: 12.5 }],
+        stray_count: 30,
+    };
+    let report = Report::new(&fit, &Context { misfits, ..Context::default() });
+    sound_figures(&report);
+    let texts = texts(&report, "misfits");
+    for text in ["<i>plot 8", "Stray cells: 1 of 30", "plot 9", "Column 3", "1,250", "12.5"] {
+        assert!(texts.iter().any(|shown| shown == text), "{text} in {texts:?}");
     }
 }
 
@@ -55,8 +89,8 @@ fn counts_show_loadings_for_a_table_and_images_for_a_stack() {
         assert_says(&report, &["Do not rely on this answer yet", "<mark>"]);
         sound_figures(&report)
     };
-    assert_eq!(figures(count_table()), format!("{DIMENSION} loadings scores noise check traces"));
-    assert_eq!(figures(count_stack()), format!("{DIMENSION} patterns reconstruction simulations check traces"));
+    assert_eq!(figures(count_table()), format!("{DIMENSION} loadings scores noise check traces weights"));
+    assert_eq!(figures(count_stack()), format!("{DIMENSION} patterns reconstruction simulations check traces weights"));
 }
 
 #[test]
@@ -65,19 +99,20 @@ fn pca_of_images_rebuilds_the_first_one() {
     let fit = fit_images(&brief().dimensions(2), &images, [5, 4]);
     let (scores, first) = (fit.project(&images).unwrap().mean, images.row(0).to_vec());
     let report = Report::new(&fit, &Context { scores: Some(scores.view()), first_image: &first, ..Context::default() });
-    assert!(sound_figures(&report).ends_with("patterns reconstruction scores simulations check traces"));
+    assert!(sound_figures(&report).ends_with("patterns reconstruction scores simulations check traces weights"));
     assert!(
         texts(&report, "reconstruction")
             .ends_with(&["0 dimensions", "1 dimension", "2 dimensions", "Observed"].map(String::from))
     );
-    assert_says(&report, &["You asked for 2 dimensions</h1>", "2, the most that this fit allows"]);
+    assert_says(&report, &["You asked for 2 dimensions</h1>", "the data may have more"]);
+    assert!(!report.html().contains("probability of") && report.figure("probabilities").is_none());
 }
 
 #[test]
 fn advi_shows_its_bound_and_says_that_it_is_approximate() {
     let fit = Factorization::basic().method(Method::Advi).max_dimensions(4).fit_data(&count_stack()).unwrap();
     let report = Report::new(&fit, &Context::default());
-    assert!(sound_figures(&report).ends_with("check elbo densities"));
+    assert!(sound_figures(&report).ends_with("check elbo densities weights"));
     assert_says(&report, &["This answer is approximate", "<dt>ELBO</dt>", "<dt>Pareto k</dt>"]);
     assert!(!report.html().contains("<th>R-hat</th>"));
 }
@@ -86,7 +121,7 @@ fn advi_shows_its_bound_and_says_that_it_is_approximate() {
 fn dimension_0_has_no_components_to_show() {
     let fit = BayesianPca::new().fit(real((200, 10), 0).view()).unwrap();
     let report = Report::new(&fit, &Context::default());
-    assert_eq!(sound_figures(&report), "overview probabilities strength weights noise check traces");
+    assert_eq!(sound_figures(&report), "overview strength probabilities noise check traces weights");
     assert_says(&report, &["no detectable dimension", "probability of exactly 0"]);
     assert!(!report.html().contains("What are they?"));
 }

@@ -18,6 +18,14 @@ pub(crate) fn real((rows, columns): (usize, usize), rank: usize) -> Array2<f64> 
     normals((rows, rank), rng).dot(&normals((rank, columns), rng)) + 0.3 * normals((rows, columns), rng)
 }
 
+/// 300 people's answers. Odd items measure one trait and even items another, and the first is reversed.
+pub(crate) fn questionnaire(items: usize) -> Array2<f64> {
+    let rng = &mut ChaCha8Rng::seed_from_u64(4);
+    let mut loadings = Array2::from_shape_fn((2, items), |(own, item)| if item % 2 == own { 1.0 } else { 0.0 });
+    loadings[[0, 0]] = -1.0;
+    normals((300, 2), rng).dot(&loadings) + normals((300, items), rng)
+}
+
 fn poisson(log_means: &Array2<f64>, rng: &mut ChaCha8Rng) -> Array2<f64> {
     log_means.mapv(|log_mean| Poisson::new(log_mean.exp()).unwrap().sample(rng))
 }

@@ -64,6 +64,14 @@ pub struct Dimension {
     pub imposed: Option<usize>,
 }
 
+impl Dimension {
+    /// One dimension's share of the detectable signal, counting from 0, unless it is not detectable.
+    pub fn signal_share(&self, dimension: usize) -> Option<f64> {
+        let through = self.cumulative_share.get(dimension)?;
+        Some(through - dimension.checked_sub(1).map_or(0.0, |previous| self.cumulative_share[previous]))
+    }
+}
+
 /// The posterior of the number of dimensions that are worth interpreting.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Major {
