@@ -22,7 +22,7 @@ pub use draws::Draws;
 pub use energy::ebfmi;
 pub use error::Error;
 pub use loo::Loo;
-pub use mixing::{Mixing, mcse_mean, mixing};
+pub use mixing::{Mixing, ess_squares, mcse_mean, mixing};
 pub use psis::Psis;
 pub use summary::{Status, Summary, median, quantile};
 pub use table::Table;

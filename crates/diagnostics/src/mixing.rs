@@ -51,6 +51,18 @@ pub fn mcse_mean(chains: ArrayView2<'_, f64>) -> f64 {
     }
 }
 
+/// The effective sample size of the squared deviations from the mean, on which an estimate of the sd rests. Draws that
+/// alternate about the mean raise the bulk ESS, but not this.
+///
+/// It is NaN where [`mixing`] is.
+pub fn ess_squares(chains: ArrayView2<'_, f64>) -> f64 {
+    let (values, draws) = (flatten(chains), chains.ncols());
+    if draws < MIN_DRAWS || !Status::of(&values, draws).varies() {
+        return f64::NAN;
+    }
+    split_ess(&Standardized::new(&values).squares(), draws)
+}
+
 pub(crate) fn flatten(chains: ArrayView2<'_, f64>) -> Vec<f64> {
     chains.as_standard_layout().into_owned().into_flat().to_vec()
 }
@@ -82,9 +94,13 @@ impl Standardized {
         self.sd / split_ess(&self.deviations, draws).sqrt()
     }
 
+    fn squares(&self) -> Vec<f64> {
+        self.deviations.iter().map(|deviation| deviation * deviation).collect()
+    }
+
     /// By the delta method, from the error of the mean square.
     pub(crate) fn mcse_sd(&self, draws: usize) -> f64 {
-        let squares: Vec<f64> = self.deviations.iter().map(|deviation| deviation * deviation).collect();
+        let squares = self.squares();
         let variance = mean(&squares);
         let spread = squares.iter().map(|square| (square - variance).powi(2)).sum::<f64>() / squares.len() as f64;
         self.unit * (spread / (4.0 * variance * split_ess(&squares, draws))).sqrt()

@@ -31,9 +31,11 @@ impl Operation<3> for Choose {
     }
 
     fn backward(&mut self, mut pass: Backward<'_, 3>) {
-        for (index, weight) in pass.output_adjoint.iter().enumerate() {
-            if let Some(adjoint) = pass.adjoints.of(source(pass.inputs[0], index)) {
-                adjoint[index.min(adjoint.len() - 1)] += weight;
+        for input in [1, 2] {
+            let Some(adjoint) = pass.adjoints.of(input) else { continue };
+            for (index, &weight) in pass.output_adjoint.iter().enumerate() {
+                adjoint[index.min(adjoint.len() - 1)] +=
+                    if source(pass.inputs[0], index) == input { weight } else { 0.0 };
             }
         }
     }

@@ -42,6 +42,25 @@ pub enum Error {
     /// The derivative with respect to a parameter is not finite.
     #[error("the gradient with respect to `{0}` is not finite")]
     GradientNotFinite(String),
+    /// A derivative disagrees with the change in the log density, as a mistake in a node of your own makes it.
+    #[error(
+        "a derivative in the log density with respect to `{name}` is given as {given:.6e}, but finite differences \
+         give {numeric:.6e}; check the partial derivatives of your own nodes and families"
+    )]
+    WrongDerivative {
+        /// The parameter, or its element.
+        name: String,
+        /// The derivative on the tape, with respect to the unconstrained value.
+        given: f64,
+        /// What it should be.
+        numeric: f64,
+    },
+    /// A model to predict with has a parameter that the fit lacks.
+    #[error("the fit has nothing named `{0}`; to draw it from its prior, name it in `predict_with_new`")]
+    NotFitted(String),
+    /// A model has no statement that a prediction could draw from.
+    #[error("the model has nothing to draw: only `observe` can be simulated, not `factor` or `log_likelihood`")]
+    NothingToDraw,
     /// A value was given for a name that the model does not have in that role.
     #[error("a value was given for `{0}`, but the model has no place for it")]
     UnknownName(String),

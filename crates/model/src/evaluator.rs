@@ -7,6 +7,13 @@ use crate::{Error, Posterior, Scope};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
     LogDensity,
+    /// The priors' terms of the log density.
+    Priors,
+    /// Of its other terms, one in every `count`.
+    SomeTerms {
+        index: usize,
+        count: usize,
+    },
     Quantities,
     PointwiseLikelihood,
 }
@@ -37,8 +44,13 @@ impl<'m> Evaluator<'m> {
         self.posterior.run(&mut self.scope, position)?;
         let Scope { tape, record } = &mut self.scope;
         let sites = record.get_mut().sites().map(|(_, site)| site);
+        let mut numbers = 0..;
         tape.finish(sites.filter_map(|site| match self.purpose {
             Purpose::LogDensity => site.term,
+            Purpose::Priors => site.term.filter(|_| !site.is_beyond_priors()),
+            Purpose::SomeTerms { index, count } => {
+                site.term.filter(|_| site.is_beyond_priors() && numbers.next().is_some_and(|n| n % count == index))
+            }
             Purpose::Quantities => QUANTITIES.contains(&site.kind).then_some(site.value),
             Purpose::PointwiseLikelihood => site.term.filter(|_| LIKELIHOOD.contains(&site.kind)),
         }));

@@ -1,12 +1,12 @@
 //! Fitting a model with one of the samplers.
 
-use std::fmt;
-
 use ndarray::{ArrayView3, Axis};
-use stickbreak_diagnostics::{Draws, Status, Summary, Table};
+use stickbreak_diagnostics::Draws;
 use stickbreak_samplers::{self as samplers, Advi, AdviFit, Nuts, NutsFit, Warning};
 
-use crate::{Error, Model, Posterior};
+use crate::summary::DEFAULT_ESS;
+use crate::transfer::Transfer;
+use crate::{Error, FitSummary, Model, Posterior};
 
 /// What a sampler returns.
 pub trait Run {
@@ -44,6 +44,11 @@ pub trait Sample {
     /// Runs the sampler on the density of a posterior.
     fn run_on(&self, posterior: &Posterior) -> Result<Self::Run, samplers::Error>;
 
+    /// The bulk ESS below which a fit warns about a quantity.
+    fn required_ess(&self) -> f64 {
+        DEFAULT_ESS
+    }
+
     /// Fits a model.
     fn sample<'m>(&self, model: &'m dyn Model) -> Result<Fit<'m, Self::Run>, Error> {
         self.sample_posterior(&Posterior::new(model)?)
@@ -51,6 +56,7 @@ pub trait Sample {
 
     /// Fits a posterior, such as one [with other data](Posterior::with_data).
     fn sample_posterior<'m>(&self, posterior: &Posterior<'m>) -> Result<Fit<'m, Self::Run>, Error> {
+        posterior.check_derivatives()?;
         let run = self.run_on(posterior);
         if let Some(failure) = posterior.failure() {
             return Err(failure.clone());
@@ -61,7 +67,8 @@ pub trait Sample {
             }
             _ => Error::Sampler(error),
         })?;
-        Ok(Fit { draws: posterior.draws(run.positions())?, posterior: posterior.clone(), run })
+        let draws = posterior.draws(run.positions())?;
+        Ok(Fit { draws, posterior: posterior.clone(), run, required_ess: self.required_ess() })
     }
 }
 
@@ -87,6 +94,7 @@ pub struct Fit<'m, R> {
     posterior: Posterior<'m>,
     draws: Draws,
     run: R,
+    required_ess: f64,
 }
 
 impl<R: Run> Fit<'_, R> {
@@ -100,9 +108,14 @@ impl<R: Run> Fit<'_, R> {
         &self.run
     }
 
-    /// The estimates, with their diagnostics and the sampler's warnings.
+    /// The estimates, with their diagnostics and every warning.
     pub fn summary(&self) -> FitSummary {
-        FitSummary { quantities: self.draws.summarize(), warnings: self.run.warnings().to_vec() }
+        FitSummary::new(&self.draws, self.required_ess, self.run.warnings())
+    }
+
+    /// Every reason to doubt the fit, from the draws and from the sampler. It is empty if all is well.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.summary().warnings
     }
 
     /// The log likelihood of each observation at each draw, for cross-validation.
@@ -114,46 +127,25 @@ impl<R: Run> Fit<'_, R> {
     pub fn posterior_predictive(&self, seed: u64) -> Result<Draws, Error> {
         self.posterior.posterior_predictive(self.run.positions(), seed)
     }
-}
 
-/// The estimates of a [`Fit`]. It prints as a table, followed by whatever should make one doubt them.
-#[derive(Clone, Debug, PartialEq)]
-pub struct FitSummary {
-    /// One for each element of each parameter and recorded quantity.
-    pub quantities: Vec<Summary>,
-    /// The sampler's warnings.
-    pub warnings: Vec<Warning>,
-}
-
-impl FitSummary {
-    /// The summary of one element, such as `theta[1]`.
-    pub fn get(&self, name: &str) -> Option<&Summary> {
-        self.quantities.iter().find(|quantity| quantity.name == name)
+    /// The recorded quantities and simulated observations of another model, such as this one on new predictors, at
+    /// each draw.
+    ///
+    /// Each of its parameters takes the values of the fitted quantity that has its name, whatever their order or
+    /// priors. Its observed data give only their shapes.
+    pub fn predict(&self, model: &dyn Model, seed: u64) -> Result<Draws, Error> {
+        self.predict_with_new(model, &[], seed)
     }
 
-    /// The quantities whose draws have not mixed: R-hat is above 1.01, or the bulk ESS below 400, or a chain is stuck.
-    pub fn unconverged(&self) -> impl Iterator<Item = &Summary> {
-        self.quantities.iter().filter(|quantity| match quantity.status {
-            Status::Varying => !(quantity.rhat <= 1.01 && quantity.ess_bulk >= 400.0),
-            Status::StuckChain => true,
-            Status::Constant | Status::NotFinite => false,
-        })
+    /// As [`predict`](Self::predict), but the parameters named in `new`, such as the effects of new groups, are drawn
+    /// from their priors given the others.
+    pub fn predict_with_new(&self, model: &dyn Model, new: &[&str], seed: u64) -> Result<Draws, Error> {
+        Transfer::new(&self.posterior, &self.draws, model, new)?.predict(seed)
     }
-}
 
-impl fmt::Display for FitSummary {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        Table(&self.quantities).fmt(formatter)?;
-        if let Some(first) = self.unconverged().next() {
-            writeln!(
-                formatter,
-                "warning: {} of {} quantities, first `{}`, have R-hat above 1.01 or bulk ESS below 400; \
-                 take more draws",
-                self.unconverged().count(),
-                self.quantities.len(),
-                first.name
-            )?;
-        }
-        self.warnings.iter().try_for_each(|warning| writeln!(formatter, "warning: {warning}"))
+    /// The log likelihood of each observation of another model, such as this one on held-out data, at each draw.
+    /// Parameters are matched as by [`predict`](Self::predict).
+    pub fn log_likelihood_of(&self, model: &dyn Model) -> Result<Draws, Error> {
+        Transfer::new(&self.posterior, &self.draws, model, &[])?.log_likelihood()
     }
 }

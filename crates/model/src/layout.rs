@@ -1,6 +1,7 @@
 //! The names and shapes of a model's statements, which are the same at every position.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use stickbreak_autodiff::Shape;
 
@@ -57,6 +58,29 @@ impl Layout {
     /// The parameter that a coordinate of the position belongs to.
     pub(crate) fn owner(&self, coordinate: usize) -> Option<&str> {
         self.entries.iter().find(|entry| coordinate < entry.coordinates).map(|entry| entry.name.as_str())
+    }
+
+    /// The coordinates of each parameter.
+    pub(crate) fn blocks(&self) -> Vec<Range<usize>> {
+        let ends = self.entries.iter().map(|entry| entry.coordinates);
+        std::iter::once(0)
+            .chain(ends.clone())
+            .zip(ends)
+            .map(|(start, end)| start..end)
+            .filter(|block| !block.is_empty())
+            .collect()
+    }
+
+    /// The element that a coordinate stands for, or else, where they are not one to one, its parameter.
+    pub(crate) fn element(&self, coordinate: usize) -> String {
+        let Some(index) = self.entries.iter().position(|entry| coordinate < entry.coordinates) else {
+            return String::new();
+        };
+        let (entry, start) = (&self.entries[index], self.entries[..index].last().map_or(0, |last| last.coordinates));
+        if entry.coordinates - start != entry.shape.len() {
+            return entry.name.clone();
+        }
+        element_names(std::iter::once((entry.name.as_str(), entry.shape))).swap_remove(coordinate - start)
     }
 
     /// The names and shapes of the statements of these kinds.

@@ -1,7 +1,9 @@
 #![doc = include_str!("../README.md")]
 
 mod calibration;
+mod convergence;
 mod density;
+mod derivatives;
 mod error;
 mod evaluator;
 mod fit;
@@ -9,12 +11,15 @@ mod layout;
 mod posterior;
 mod predictive;
 mod scope;
+mod summary;
+mod transfer;
 mod values;
 
 pub use calibration::Calibrate;
+pub use convergence::{Converge, UntilConverged};
 pub use density::Density;
 pub use error::Error;
-pub use fit::{Fit, FitSummary, Run, Sample};
+pub use fit::{Fit, Run, Sample};
 pub use posterior::Posterior;
 pub use predictive::Simulation;
 pub use scope::{Model, Scope};
@@ -22,6 +27,7 @@ pub use stickbreak_autodiff as autodiff;
 pub use stickbreak_diagnostics as diagnostics;
 pub use stickbreak_distributions as distributions;
 pub use stickbreak_samplers as samplers;
+pub use summary::FitSummary;
 pub use values::Values;
 
 /// Everything needed to write a model and fit it.
@@ -36,5 +42,5 @@ pub mod prelude {
     };
     pub use stickbreak_samplers::{Advi, Nuts};
 
-    pub use crate::{Calibrate, Model, Posterior, Sample, Scope, Values};
+    pub use crate::{Calibrate, Converge, Model, Posterior, Sample, Scope, Values};
 }

@@ -103,12 +103,14 @@ impl<'m> Posterior<'m> {
 
     /// The log likelihood of each observation at each position.
     pub fn log_likelihood(&self, positions: ArrayView3<f64>) -> Result<Draws, Error> {
+        self.evaluate_all(self.likelihood_names()?, Purpose::PointwiseLikelihood, positions)
+    }
+
+    pub(crate) fn likelihood_names(&self) -> Result<Vec<String>, Error> {
         let mut scope = self.scope(Mode { pointwise: true, ..Mode::default() });
         self.run(&mut scope, &vec![0.0; self.dim()])?;
         let sites = scope.record.get_mut().sites().filter(|(_, site)| LIKELIHOOD.contains(&site.kind));
-        let names =
-            element_names(sites.map(|(name, site)| (name, site.term.map_or(Shape::Scalar, |term| term.shape()))));
-        self.evaluate_all(names, Purpose::PointwiseLikelihood, positions)
+        Ok(element_names(sites.map(|(name, site)| (name, site.term.map_or(Shape::Scalar, |term| term.shape())))))
     }
 
     fn evaluate_all(&self, names: Vec<String>, purpose: Purpose, positions: ArrayView3<f64>) -> Result<Draws, Error> {

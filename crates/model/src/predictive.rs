@@ -32,33 +32,41 @@ impl Posterior<'_> {
     /// One chain of independent draws of the parameters, recorded quantities and data, from the prior.
     pub fn prior_predictive(&self, draws: usize, seed: u64) -> Result<Draws, Error> {
         require_room(draws, self.dim())?;
-        let unused = Array3::zeros((1, draws, self.dim()));
-        self.predict(&[Kind::Parameter, Kind::Recorded, Kind::Observed], || Parameters::Prior, unused.view(), seed)
+        let unused = Array3::zeros((1, draws, 0));
+        self.predict(&[Kind::Parameter, Kind::Recorded, Kind::Observed], |_| Parameters::Prior, unused.view(), seed)
     }
 
     /// New data for every `observe` statement, at each position.
+    ///
+    /// The positions must be this model's own. [`Fit::predict`](crate::Fit::predict) carries draws to another model.
     pub fn posterior_predictive(&self, positions: ArrayView3<f64>, seed: u64) -> Result<Draws, Error> {
-        self.predict(&[Kind::Observed], || Parameters::Position, positions, seed)
+        self.predict(&[Kind::Observed], |_| Parameters::Position, positions, seed)
     }
 
-    fn predict(
+    /// The statements of these kinds, for each of `inputs`: a position, unless `parameters` makes something else of it.
+    pub(crate) fn predict(
         &self,
         kinds: &[Kind],
-        parameters: fn() -> Parameters,
-        positions: ArrayView3<f64>,
+        parameters: impl Fn(&[f64]) -> Parameters + Sync,
+        inputs: ArrayView3<f64>,
         seed: u64,
     ) -> Result<Draws, Error> {
-        tabulate(element_names(self.layout().shapes(kinds)), positions, |chain| {
+        let names = element_names(self.layout().shapes(kinds));
+        if names.is_empty() {
+            return Err(Error::NothingToDraw);
+        }
+        let (parameters, origin) = (&parameters, &vec![0.0; self.dim()]);
+        tabulate(names, inputs, |chain| {
             // The streams count down, so that a sampler's seed can be used again without repeating its numbers.
             let mut rng = ChaCha8Rng::seed_from_u64(seed);
             rng.set_stream(u64::MAX - chain as u64);
-            let mut scope = self.simulator(parameters(), rng);
-            move |position: &[f64], row: &mut [f64]| {
+            let mut scope = self.simulator(Parameters::Position, rng);
+            move |input: &[f64], row: &mut [f64]| {
+                let parameters = parameters(input);
+                let position = if matches!(parameters, Parameters::Position) { input } else { origin };
+                scope.record.get_mut().mode.parameters = parameters;
                 self.run_forwards(&mut scope, position)?;
-                let mut cells = row.iter_mut();
-                for (_, site) in scope.record.get_mut().sites().filter(|(_, site)| kinds.contains(&site.kind)) {
-                    scope.tape.values(site.value).iter().zip(&mut cells).for_each(|(value, cell)| *cell = *value);
-                }
+                scope.write_row(row, |site| kinds.contains(&site.kind).then_some(site.value));
                 Ok(())
             }
         })

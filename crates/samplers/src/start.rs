@@ -17,8 +17,14 @@ pub(crate) struct Start {
     pub(crate) attempts: usize,
 }
 
+/// A uniform draw within 2 of the origin, or after many attempts a nearer or a farther one.
+pub(crate) fn scatter(position: &mut [f64], attempt: usize, rng: &mut ChainRng) {
+    let radius = if attempt <= ATTEMPTS / 4 { 2.0 } else { [2.0, 0.5, 0.05, 10.0][attempt % 4] };
+    position.fill_with(|| rng.random_range(-radius..radius));
+}
+
 impl Start {
-    /// Checks the `given` point, or else tries uniform draws within 2 of the origin, and later nearer and farther ones.
+    /// Checks the `given` point, or else tries random ones.
     pub(crate) fn find(
         density: &mut dyn LogDensity,
         given: Option<&[f64]>,
@@ -31,10 +37,9 @@ impl Start {
         let (mut position, mut gradient) = (vec![0.0; dim], vec![0.0; dim]);
         let limit = if given.is_some() { 1 } else { ATTEMPTS };
         for attempts in 1..=limit {
-            let radius = if attempts <= ATTEMPTS / 4 { 2.0 } else { [2.0, 0.5, 0.05, 10.0][attempts % 4] };
             match given {
                 Some(given) => position.copy_from_slice(given),
-                None => position.fill_with(|| rng.random_range(-radius..radius)),
+                None => scatter(&mut position, attempts, rng),
             }
             let log_density = density.value_and_gradient(&position, &mut gradient);
             if log_density.is_finite() && all_finite(&gradient) && all_finite(&position) {

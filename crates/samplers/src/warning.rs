@@ -52,6 +52,37 @@ pub enum Warning {
         /// How far its mean log density was below the others'.
         gap: f64,
     },
+    /// Some quantities have too high an R-hat, or too few effective draws.
+    #[error(
+        "{count} of {total} quantities, first `{first}`, have R-hat above 1.01 or bulk ESS below {ess}; take more draws"
+    )]
+    Unconverged {
+        /// The quantities that fail.
+        count: usize,
+        /// All quantities.
+        total: usize,
+        /// The name of the first that fails.
+        first: String,
+        /// The effective draws that each needs.
+        ess: f64,
+    },
+    /// The chains stay in different places, where each has either mixed or stopped.
+    #[error(
+        "the chains stay apart on `{name}`, with an R-hat of {rhat:.2}, and more draws are unlikely to help; the \
+         posterior may have several modes, so compare the chains, and order or constrain parameters that can swap"
+    )]
+    ChainsDisagree {
+        /// The quantity on which they differ most.
+        name: String,
+        /// Its R-hat.
+        rhat: f64,
+    },
+    /// A quantity is infinite or NaN in some draw.
+    #[error("`{name}` is not finite in some draws, so it has no summary; check the expression that is recorded")]
+    NotFinite {
+        /// The first such quantity.
+        name: String,
+    },
     /// ADVI ran out of steps.
     #[error("the optimiser had not converged after {steps} steps; allow more steps, or give it a better start")]
     OptimizerNotConverged {

@@ -1,5 +1,5 @@
 use ndarray::{Array2, Array3, Axis, array};
-use stickbreak_diagnostics::{Draws, Error, Status, Summary, Table, ebfmi, mcse_mean, mixing};
+use stickbreak_diagnostics::{Draws, Error, Status, Summary, Table, ebfmi, ess_squares, mcse_mean, mixing};
 
 use crate::{assert_close, lines};
 
@@ -99,4 +99,12 @@ fn ebfmi_is_twice_one_minus_the_autocorrelation() {
     assert_close(ebfmi(array![1.0, 2.0, 4.0, 1.0].view()), 14.0 / 6.0, 1e-15);
     assert_close(ebfmi(chains("iid").row(0)), 2.0, 0.1);
     assert!(ebfmi(chains("ar_pos").row(0)) < 0.3);
+}
+
+#[test]
+fn the_ess_of_squares_matches_arviz() {
+    for (case, expected) in [("ar_neg", 1381.275777), ("wider", 20.395508), ("odd_length", 1285.737765)] {
+        assert_close(ess_squares(chains(case).view()), expected, 1e-6);
+    }
+    assert!(ess_squares(chains("constant").view()).is_nan());
 }

@@ -4,10 +4,10 @@ mod record;
 
 use std::cell::RefCell;
 
-use stickbreak_autodiff::{Domain, Operand, Shape, Tape, Var};
+use stickbreak_autodiff::{Domain, Operand, Shape, Slot, Tape, Var};
 use stickbreak_distributions::{Constraint, Distribution};
 
-pub(crate) use record::{Kind, Mode, Parameters, Record};
+pub(crate) use record::{Kind, Mode, Parameters, Record, Site};
 
 use crate::Error;
 
@@ -95,15 +95,22 @@ impl Scope {
         record.error.take().map_or(Ok(()), Err)
     }
 
+    /// After a run, copies what `pick` takes from each statement, end to end.
+    pub(crate) fn write_row(&mut self, row: &mut [f64], pick: impl Fn(&Site) -> Option<Slot>) {
+        let mut cells = row.iter_mut();
+        for slot in self.record.get_mut().sites().filter_map(|(_, site)| pick(site)) {
+            self.tape.values(slot).iter().zip(&mut cells).for_each(|(value, cell)| *cell = *value);
+        }
+    }
+
     fn parameter(&self, name: &str, shape: Shape, prior: &dyn Distribution) -> Var<'_> {
         self.require_fit(prior, shape, "the prior");
         let Some(support) = prior.support(&self.tape) else {
             self.reject(name, Error::DiscreteParameter);
             return self.tape.constant_with(shape, |_| {});
         };
-        if matches!(self.record.borrow().mode.parameters, Parameters::Prior) {
-            let drawn = self.draw(name, shape, prior);
-            let value = self.tape.input(&drawn).reshape(shape);
+        if let Some(elements) = self.outright_value(name, shape, prior) {
+            let value = self.tape.input(&elements).reshape(shape);
             self.state(name, Kind::Parameter, value, None);
             return value;
         }
@@ -113,6 +120,16 @@ impl Scope {
         let (value, term) = prior.constrain(&support, free, shape);
         self.state(name, Kind::Parameter, value, Some(term));
         value
+    }
+
+    /// A parameter's value in a run that takes none from the position.
+    fn outright_value(&self, name: &str, shape: Shape, prior: &dyn Distribution) -> Option<Vec<f64>> {
+        let fitted = match &self.record.borrow().mode.parameters {
+            Parameters::Position | Parameters::Given(_) => return None,
+            Parameters::Prior => None,
+            Parameters::Fitted(values) => values.get(name).map(<[f64]>::to_vec),
+        };
+        fitted.or_else(|| Some(self.draw(name, shape, prior)))
     }
 
     /// The unconstrained form of the value that was given for a parameter, if one was.

@@ -28,6 +28,8 @@ pub(crate) enum Parameters {
     /// These values, and the position for parameters that have none.
     Given(Values),
     Prior,
+    /// These values as they are, and draws from the prior for parameters that have none.
+    Fitted(Values),
 }
 
 #[derive(Debug, Default)]
@@ -52,6 +54,13 @@ pub(crate) struct Site {
     pub(crate) coordinates: usize,
     /// Whether an argument has been out of range by now.
     pub(crate) complained: bool,
+}
+
+impl Site {
+    /// Whether it adds a term other than a parameter's prior.
+    pub(crate) fn is_beyond_priors(&self) -> bool {
+        self.term.is_some() && self.kind != Kind::Parameter
+    }
 }
 
 #[derive(Debug)]

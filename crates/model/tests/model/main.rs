@@ -1,9 +1,12 @@
 //! Tests of models as a user writes them.
 
 mod calibration;
+mod convergence;
 mod density;
+mod derivatives;
 mod errors;
 mod fitting;
+mod prediction;
 mod simulation;
 
 #[track_caller]

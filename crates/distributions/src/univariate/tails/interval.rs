@@ -1,7 +1,5 @@
 //! The log probability of an interval under a family, as one node on the tape.
 
-use std::array;
-
 use stickbreak_autodiff::{Backward, Domain, Operation, Shape, Var};
 
 use super::{Dual, LnTail, Tail};
@@ -50,6 +48,10 @@ impl Interval {
         if lower.is_nan() || upper.is_nan() || !arguments.all(|((_, domain), value)| domain.contains(value)) {
             return (f64::NAN, [0.0; 5]);
         }
+        // Censoring asks this of every value that it has seen in full.
+        if (lower, upper) == (f64::NEG_INFINITY, f64::INFINITY) {
+            return (0.0, [0.0; 5]);
+        }
         // From here on the lower limit is outside the interval.
         let limits = if self.is_discrete() { [lower.ceil() - 1.0, upper.floor()] } else { [lower, upper] };
         let tail = |limit: usize, tail| self.tail([limits[limit], first, second, third], tail);
@@ -62,7 +64,8 @@ impl Interval {
             return (f64::NEG_INFINITY, [0.0; 5]);
         }
         let [gap, ..] = Dual::inputs([excess - whole, 0.0, 0.0, 0.0]);
-        let (kept, [by_excess, ..]) = gap.ln_1m_exp().into();
+        let (kept, [by_excess, ..]) =
+            if excess == f64::NEG_INFINITY { (0.0, [0.0; 4]) } else { gap.ln_1m_exp().into() };
         let mut partials = [0.0; 5];
         for (limit, weight, slopes) in [(near, 1.0 - by_excess, whole_slopes), (1 - near, by_excess, excess_slopes)] {
             if weight != 0.0 {
@@ -81,7 +84,7 @@ impl Operation<5> for Interval {
 
     fn forward(&mut self, inputs: Inputs<&[f64]>, output: &mut [f64], scratch: &mut [f64]) {
         for (index, (value, partials)) in output.iter_mut().zip(scratch.as_chunks_mut().0).enumerate() {
-            (*value, *partials) = self.evaluate(array::from_fn(|input| inputs[input][index % inputs[input].len()]));
+            (*value, *partials) = self.evaluate(inputs.map(|input| input[index.min(input.len() - 1)]));
         }
     }
 
@@ -89,7 +92,7 @@ impl Operation<5> for Interval {
         for input in 0..5 {
             let Some(adjoint) = pass.adjoints.of(input) else { continue };
             for (index, (weight, partials)) in pass.output_adjoint.iter().zip(pass.scratch.chunks(5)).enumerate() {
-                adjoint[index % adjoint.len()] += weight * partials[input];
+                adjoint[index.min(adjoint.len() - 1)] += weight * partials[input];
             }
         }
     }

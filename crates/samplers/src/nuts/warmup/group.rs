@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::estimate::{Estimate, estimate};
+use super::shortcut::stranded_gap;
 use super::step_size::StepSize;
 use super::window::{Window, effective_draws, pooled};
 use crate::nuts::chain::NutsChain;
@@ -23,7 +24,7 @@ const NEGLIGIBLE_MODE: f64 = 25.0;
 const PARALLEL_DIM: usize = 32;
 
 pub(super) struct Group {
-    members: Vec<usize>,
+    pub(super) members: Vec<usize>,
     estimate: Estimate,
     /// Whether every member's log density has stopped climbing.
     arrived: bool,
@@ -82,28 +83,36 @@ impl Group {
     }
 }
 
-/// Where most chains have settled together, moves to them the chains that have come to rest in a far lighter mode,
-/// and once it is `late` those that are still climbing from far below. Modes of comparable mass keep their chains, so
-/// that R-hat shows them.
+/// Moves chains that hold next to no mass to a group that has settled: those that have come to rest, and once it is
+/// `late` those that are still climbing. Modes of comparable mass keep their chains, so that R-hat shows them.
 pub(super) fn rescue(groups: &mut Vec<Group>, chains: &mut [&mut NutsChain<'_>], late: bool) -> Vec<Warning> {
-    let Some(index) = groups.iter().position(|group| group.settled && 2 * group.members.len() > chains.len()) else {
+    let count = chains.len();
+    let standing = |index: &usize| (2 * groups[*index].members.len() >= count, groups[*index].log_mass());
+    let settled = (0..groups.len()).filter(|&index| groups[index].settled);
+    let Some(index) = settled.reduce(|best, next| if standing(&next) > standing(&best) { next } else { best }) else {
         return Vec::new();
     };
-    let mut majority = groups.swap_remove(index);
-    let (level, log_mass, donor) = (majority.level, majority.log_mass(), majority.members[0]);
-    let margin = NEGLIGIBLE_MODE + 0.5 * majority.estimate.metric.dim() as f64;
-    let is_lost =
-        |group: &mut Group| (group.arrived || late) && (level - group.level).min(log_mass - group.log_mass()) > margin;
+    let (has_half, log_mass) = standing(&index);
+    let mut host = groups.swap_remove(index);
+    let (level, donor, dim) = (host.level, host.members[0], host.estimate.metric.dim());
+    let is_stranded = |group: &Group| level - group.level > stranded_gap(dim);
+    let is_lost = |group: &mut Group| {
+        let is_light = (level - group.level).min(log_mass - group.log_mass()) > NEGLIGIBLE_MODE + 0.5 * dim as f64;
+        // A few chains may have found a spike whose mass is misjudged, so they outrank only chains that have failed.
+        let is_outranked = has_half || is_stranded(group) || (late && !group.settled);
+        (group.arrived || late) && is_light && is_outranked
+    };
     let mut warnings = Vec::new();
     for lost in groups.extract_if(.., is_lost) {
+        let found_a_mode = lost.settled || (lost.arrived && !is_stranded(&lost));
         for chain in lost.members {
             let start = chains[donor].history.start(chain % SETTLED_DRAWS);
             chains[chain].step_size = chains[donor].step_size;
             chains[chain].restart(start);
-            majority.members.push(chain);
-            warnings.extend(lost.arrived.then_some(Warning::MinorMode { chain, gap: level - lost.level }));
+            host.members.push(chain);
+            warnings.extend(found_a_mode.then_some(Warning::MinorMode { chain, gap: level - lost.level }));
         }
     }
-    groups.push(majority);
+    groups.push(host);
     warnings
 }

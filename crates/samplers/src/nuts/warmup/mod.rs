@@ -64,7 +64,14 @@ pub(super) fn run(
             break;
         }
         if may_move && done >= next_shortcut {
-            chains.update(|_, chain, _| shortcut::take(chain));
+            let has_settled = |index| groups.iter().any(|group| group.settled && group.members.contains(&index));
+            chains.update(|index, chain, rng| {
+                shortcut::take(chain);
+                // Whoever gives starts may have reason to keep away from other points.
+                if settings.starts.is_empty() && !has_settled(index) {
+                    shortcut::start_afresh(chain, rng);
+                }
+            });
             next_shortcut = done + done / 2;
         }
     }
