@@ -25,7 +25,7 @@ pub(crate) struct Arguments {
     /// A Python that has pandas, pyarrow and polars
     #[arg(long, default_value = "python3")]
     python: PathBuf,
-    /// A Python that has ArviZ 1 and zarr [default: the same as --python]
+    /// A Python that has zarr, and ArviZ 0.23 or 1 [default: the same as --python]
     #[arg(long)]
     arviz_python: Option<PathBuf>,
 }
