@@ -1,11 +1,13 @@
 """Compiling and running Stan programs with CmdStan's own executables, so that no wrapper is timed."""
 
 import hashlib
+import math
 import os
 import re
+import signal
 import subprocess
 import sys
-import time
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -46,9 +48,9 @@ def executable(request: Request, name: str, options: Sequence[str] = TUNED) -> P
 
 @dataclass
 class Sampled:
-    """Four chains. `seconds` is the time that Stan reports for warm-up and sampling, shared evenly among threads."""
+    """Four chains. Each is charged its CPU time, or the time that it reports for warm-up and sampling if less."""
 
-    seconds: float
+    cpu_seconds: float
     columns: list[str]
     values: Array
 
@@ -60,31 +62,40 @@ class Sampled:
 
 
 def sample(
-    request: Request, program: Path, data: Path, seed: int, limit: float, options: Sequence[str] = ()
+    request: Request, program: Path, data: Path, seed: int, limit: float, options: Sequence[str] = (), keep: bool = True
 ) -> Sampled | None:
-    """Default NUTS, apart from `options`. `None` if the chains are still running after `limit` seconds."""
-    deadline, length = time.monotonic() + limit, request.iterations(1000)
+    """Default NUTS, apart from `options`. `None` if a chain needs more than its share of `limit` CPU seconds a thread.
 
-    def chain(number: int) -> list[str] | None:
+    Unless `keep`, the run ends with its warm-up, and that is what it returns.
+    """
+    length = request.iterations(1000)
+    lengths = [f"num_warmup={length}", *([f"num_samples={length}"] if keep else ["num_samples=0", "save_warmup=1"])]
+    limited = ["sh", "-c", f'ulimit -t {math.ceil(limit * request.threads / CHAINS)} && exec "$@"', "sh"]
+    stopped = threading.Event()
+
+    def chain(number: int) -> tuple[list[str], float] | None:
+        if stopped.is_set():
+            return None
         output = request.scratch / f"chain-{number}.csv"
-        method = ["sample", f"num_warmup={length}", f"num_samples={length}", *options]
         files = ["data", f"file={data}", "output", f"file={output}", "refresh=0"]
-        command = [program, f"id={number}", *method, "random", f"seed={seed}", *files]
-        finished = measure(command, max(deadline - time.monotonic(), 0))
+        method = ["sample", *lengths, *options]
+        finished = measure([*limited, program, f"id={number}", *method, "random", f"seed={seed}", *files])
         if finished.status == 0:
-            return output.read_text().splitlines()
-        if time.monotonic() < deadline:
+            return output.read_text().splitlines(), finished.cpu_seconds
+        if -finished.status not in (signal.SIGXCPU, signal.SIGKILL):
             raise RuntimeError(f"{program.name} failed:\n{finished.output[-2000:]}")
+        stopped.set()
         return None
 
     with ThreadPoolExecutor(request.threads) as pool:
-        chains = [lines for lines in pool.map(chain, range(1, CHAINS + 1)) if lines]
+        chains = [finished for finished in pool.map(chain, range(1, CHAINS + 1)) if finished]
     if len(chains) < CHAINS:
         return None
-    seconds = sum(float(line.split()[1]) for lines in chains for line in lines if "seconds (Total)" in line)
-    tables = [[line for line in lines if not line.startswith("#")] for lines in chains]
+    reported = [float(line.split()[1]) for lines, _ in chains for line in lines if "seconds (Total)" in line]
+    cpu_seconds = sum(min(seconds, cpu) for seconds, (_, cpu) in zip(reported, chains, strict=True))
+    tables = [[line for line in lines if not line.startswith("#")] for lines, _ in chains]
     values = np.stack([np.loadtxt(table[1:], delimiter=",") for table in tables])
-    return Sampled(seconds / min(request.threads, CHAINS), tables[0][0].split(","), values)
+    return Sampled(cpu_seconds, tables[0][0].split(","), values)
 
 
 def variational(request: Request, program: Path, data: Path, options: Sequence[str], seed: int) -> tuple[float, float]:

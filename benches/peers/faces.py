@@ -66,11 +66,11 @@ def nuts(request: Request) -> Iterator[Run]:
     program = cmdstan.executable(request, "faces_by_sums")
     fit = cmdstan.sample(request, program, write_data(request)[1], seed=1, limit=NUTS_LIMIT)
     if fit is None:
-        yield Run("faces", label, NUTS_LIMIT, stopped=True)
+        yield Run("faces", label, NUTS_LIMIT * request.threads, stopped=True)
         return
     quantities = {name: fit.get(name) for name in ("intercept", "concentration")}
     quantities["sorted_weight"] = -np.sort(-fit.get("weights"))
-    yield Run("faces", label, fit.seconds).with_draws(request, quantities)
+    yield Run("faces", label, fit.cpu_seconds).with_draws(request, quantities)
 
 
 if __name__ == "__main__":

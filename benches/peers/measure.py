@@ -1,11 +1,10 @@
-"""Runs a command, and measures its wall time and peak memory. As a script, it prints them as JSON."""
+"""Runs a command, and measures its wall time, CPU time and peak memory. As a script, it prints them as JSON."""
 
 import json
 import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -17,25 +16,23 @@ class Finished:
 
     status: int
     seconds: float
+    cpu_seconds: float
     megabytes: float
     output: str
 
 
-def measure(command: Sequence[object], limit: float | None = None) -> Finished:
-    """Kills the command after `limit` seconds. Its peak memory is never less than this process's."""
+def measure(command: Sequence[object]) -> Finished:
+    """The command's peak memory is never less than this process's."""
     with tempfile.TemporaryFile() as output:
         started = time.perf_counter()
         process = subprocess.Popen([str(word) for word in command], stdout=output, stderr=output)
-        timer = threading.Timer(limit or 0, process.kill)
-        if limit is not None:
-            timer.start()
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
-        timer.cancel()
         output.seek(0)
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Finished(process.returncode, seconds, peak_bytes / 1e6, output.read().decode(errors="replace"))
+        text = output.read().decode(errors="replace")
+        return Finished(process.returncode, seconds, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6, text)
 
 
 if __name__ == "__main__":

@@ -15,9 +15,11 @@ METRICS = {"diagonal": False, "low-rank": True}
 
 @dataclass
 class Sampled:
-    """The draws of four chains after warm-up, and the seconds that they took with it."""
+    """The draws of four chains after warm-up, and the time and the gradients that they took with it."""
 
     seconds: float
+    cpu_seconds: float
+    gradients: int
     shapes: dict[str, tuple[int, ...]]
     chains: list[Any]
 
@@ -35,9 +37,9 @@ def compiled(model: Any) -> Any:
 
 
 def sample(request: Request, model: Any, metric: str, seed: int, limit: float, **settings: float) -> Sampled | None:
-    """nutpie's defaults, apart from `settings`. `None` if it is still running after `limit` seconds."""
+    """nutpie's defaults, apart from `settings`. `None` if it needs more than `limit` CPU seconds a thread."""
     draws = request.iterations(int(settings.pop("draws", 1000)))
-    started = time.perf_counter()
+    started, cpu_started = time.perf_counter(), time.process_time()
     sampler = nutpie.sample(
         model,
         chains=CHAINS,
@@ -51,12 +53,16 @@ def sample(request: Request, model: Any, metric: str, seed: int, limit: float, *
         blocking=False,
         **settings,
     )
-    try:
-        trace = sampler.wait(timeout=limit)
-    except TimeoutError:
-        sampler.cancel()
-        return None
-    seconds = time.perf_counter() - started
-    chains = [pa.record_batch(batch) for batch in trace.get_arrow_trace()[0]]
+    while True:
+        try:
+            trace = sampler.wait(timeout=1)
+            break
+        except TimeoutError:
+            if time.process_time() - cpu_started > limit * request.threads:
+                sampler.cancel()
+                return None
+    seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
+    chains, statistics = ([pa.record_batch(batch) for batch in batches] for batches in trace.get_arrow_trace())
+    gradients = sum(int(chain["n_steps"].to_numpy().sum()) for chain in statistics)
     shapes = {name: tuple(shape) for name, shape in model.shapes.items()}
-    return Sampled(seconds, shapes, [chain.slice(chain.num_rows - draws) for chain in chains])
+    return Sampled(seconds, cpu_seconds, gradients, shapes, [chain.slice(chain.num_rows - draws) for chain in chains])

@@ -1,9 +1,10 @@
 //! Ten posteriors of posteriordb (Magnusson, Bürkner, Vehtari and contributors), written as a user would write them.
 //!
-//! Each model's fields are those of its `data.json`.
+//! Each model's fields are those of its `data.json`. Ten more, of harder kinds, are [`simulated`].
 
 mod latent;
 mod regression;
+pub mod simulated;
 mod time_series;
 
 pub use latent::{EightSchools, GaussianMixture, PoissonProcess};
@@ -15,7 +16,7 @@ pub use time_series::{Autoregression, Garch};
 /// One posterior of the collection.
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
-    /// Its name in posteriordb.
+    /// Its name, which is that of its folder in posteriordb unless it is simulated.
     pub name: &'static str,
     /// Makes the model from the text of its `data.json`.
     pub load: fn(&str) -> serde_json::Result<Box<dyn Model>>,

@@ -32,6 +32,7 @@ pub(super) struct Process {
     status: i32,
     output: String,
     pub(super) seconds: f64,
+    pub(super) cpu_seconds: f64,
     pub(super) megabytes: f64,
 }
 

@@ -45,6 +45,9 @@ pub(crate) struct Arguments {
     /// Holds a folder for each posterior, as for `cargo xtask posteriordb`
     #[arg(long, value_name = "FOLDER", help_heading = "Data")]
     posteriordb: Option<PathBuf>,
+    /// For the job `posteriordb`: use the rivals' runs from last time, and time only stickbreak again
+    #[arg(long, help_heading = "Programs")]
+    reuse_rivals: bool,
     /// For the job `shapes`: ten times the rows or images, which takes about 4 GB of disk
     #[arg(long, help_heading = "Data")]
     tenfold: bool,

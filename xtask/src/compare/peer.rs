@@ -95,8 +95,12 @@ impl Run {
         Ok(ndarray_npy::read_npy(self.draws.as_ref().with_context(|| format!("{} gave no draws", self.program))?)?)
     }
 
+    pub(super) fn named_draws(&self) -> Result<Draws> {
+        Ok(Draws::new(self.names.clone(), self.values()?)?)
+    }
+
     pub(super) fn summaries(&self) -> Result<Vec<Summary>> {
-        Ok(Draws::new(self.names.clone(), self.values()?)?.summarize())
+        Ok(self.named_draws()?.summarize())
     }
 }
 

@@ -6,22 +6,24 @@ use std::ops::Range;
 use std::time::Instant;
 
 use anyhow::Result;
+use rustix::time::{ClockId, clock_gettime};
 use serde::Serialize;
 use stickbreak_diagnostics::median;
 use stickbreak_model::prelude::*;
 use stickbreak_model::samplers::{LogDensity, NutsFit};
 
 use super::Problem;
+use super::errors::Errors;
 use super::reference::{Accuracy, Reference};
 
-/// Figures are medians over the seeds, unless they say otherwise. Each ESS is the smallest bulk ESS among the
-/// reference's parameters, and gradients and seconds include warm-up.
+/// Figures are medians over the seeds, unless they say otherwise. Each ESS is that of [`Accuracy`], seconds
+/// are CPU time, and both they and gradients include warm-up.
 #[derive(Debug, Serialize)]
 pub(crate) struct Measurement {
     pub(super) posterior: &'static str,
-    /// The largest distance of any mean or sd from its reference, over all the seeds.
-    pub(crate) max_z: f64,
-    pub(super) ess_per_1000_gradients: f64,
+    #[serde(flatten)]
+    pub(crate) errors: Errors,
+    pub(crate) ess_per_1000_gradients: f64,
     lowest_ess_per_1000_gradients: f64,
     pub(crate) ess_per_second: f64,
     ess: f64,
@@ -37,50 +39,55 @@ pub(crate) struct Measurement {
 struct Trial {
     run: NutsFit,
     seconds: f64,
-    ess: f64,
-    z: f64,
-    rhat: f64,
+    accuracy: Accuracy,
 }
 
 impl Trial {
     fn run(sampler: &Nuts, model: &dyn Model, reference: &[Reference]) -> Result<Self> {
-        let started = Instant::now();
+        let started = cpu_seconds();
         let fit = sampler.sample(model)?;
-        let seconds = started.elapsed().as_secs_f64();
-        let summary = fit.summary();
-        let Accuracy { ess, z, rhat } = Accuracy::of(reference, |name| summary.get(name))?;
-        Ok(Self { run: fit.run().clone(), seconds, ess, z, rhat })
+        let seconds = cpu_seconds() - started;
+        Ok(Self { run: fit.run().clone(), seconds, accuracy: Accuracy::of(reference, fit.draws())? })
     }
 
     fn efficiency(&self) -> f64 {
-        1000.0 * self.ess / self.run.gradients as f64
+        1000.0 * self.accuracy.ess / self.run.gradients as f64
     }
 }
 
+/// Of all this process's threads. Other work on the machine disturbs it far less than it does a clock.
+fn cpu_seconds() -> f64 {
+    let time = clock_gettime(ClockId::ProcessCPUTime);
+    time.tv_sec as f64 + 1e-9 * time.tv_nsec as f64
+}
+
 impl Measurement {
-    pub(super) const HEADER: &str = "posterior                                max z  ESS/1000 grad  lowest     ESS/s    ESS  \
+    pub(super) const HEADER: &str = "posterior                                max z    bias  spread  ESS/1000 grad  lowest     ESS/s    ESS  \
         gradients  warm-up  diverged  R-hat  ns/grad";
 }
 
 impl Problem {
+    pub(super) fn sampler(&self) -> Nuts {
+        self.target_acceptance.into_iter().fold(Nuts::default(), Nuts::target_acceptance)
+    }
+
     pub(crate) fn measure(&self, seeds: Range<u64>) -> Result<Measurement> {
         let (model, reference) = (&*self.model, &self.reference);
-        let sampler = self.target_acceptance.into_iter().fold(Nuts::default(), Nuts::target_acceptance);
-        let trials = seeds.map(|seed| Trial::run(&sampler.clone().seed(seed), model, reference));
+        let trials = seeds.map(|seed| Trial::run(&self.sampler().seed(seed), model, reference));
         let trials = trials.collect::<Result<Vec<_>>>()?;
         let median = |figure: fn(&Trial) -> f64| median(trials.iter().map(figure).collect());
         let largest = |figure: fn(&Trial) -> f64| trials.iter().map(figure).fold(0.0, f64::max);
         Ok(Measurement {
             posterior: self.name,
-            max_z: largest(|trial| trial.z),
+            errors: Errors::of(trials.iter().map(|trial| &trial.accuracy)),
             ess_per_1000_gradients: median(Trial::efficiency),
             lowest_ess_per_1000_gradients: trials.iter().map(Trial::efficiency).fold(f64::INFINITY, f64::min),
-            ess_per_second: median(|trial| trial.ess / trial.seconds),
-            ess: median(|trial| trial.ess),
+            ess_per_second: median(|trial| trial.accuracy.ess / trial.seconds),
+            ess: median(|trial| trial.accuracy.ess),
             gradients: median(|trial| trial.run.gradients as f64),
             warmup_gradients: median(|trial| trial.run.warmup_gradients as f64),
             divergences: median(|trial| trial.run.divergences() as f64),
-            max_rhat: largest(|trial| trial.rhat),
+            max_rhat: largest(|trial| trial.accuracy.rhat),
             nanoseconds_per_gradient: time_gradient(model, &trials[0].run)?,
         })
     }
@@ -108,9 +115,11 @@ impl fmt::Display for Measurement {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(
             formatter,
-            "{:<39} {:>6.2} {:>14.2} {:>7.2} {:>9.0} {:>6.0} {:>10.0} {:>8.0} {:>9.1} {:>6.3} {:>8.0}",
+            "{:<39} {:>6.2} {:>7.2} {:>7.2} {:>14.2} {:>7.2} {:>9.0} {:>6.0} {:>10.0} {:>8.0} {:>9.1} {:>6.3} {:>8.0}",
             self.posterior,
-            self.max_z,
+            self.errors.max_z,
+            self.errors.bias_z,
+            self.errors.spread(),
             self.ess_per_1000_gradients,
             self.lowest_ess_per_1000_gradients,
             self.ess_per_second,

@@ -1,5 +1,6 @@
 //! `posteriordb`: accuracy and efficiency of NUTS on ten reference posteriors.
 
+mod errors;
 mod measure;
 mod reference;
 
@@ -7,15 +8,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use stickbreak_benches::posteriordb::simulated::Simulated;
 use stickbreak_benches::posteriordb::{ENTRIES, Entry};
-use stickbreak_model::Model;
+use stickbreak_model::{Model, Sample};
 
+pub(crate) use errors::Errors;
 use measure::Measurement;
 pub(crate) use reference::Accuracy;
 use reference::Reference;
-
-/// The most combined Monte Carlo errors by which a mean or sd may differ from its reference.
-pub(crate) const MAX_Z: f64 = 4.0;
 
 /// Fit ten posteriors of posteriordb, and compare with their reference means and sds.
 #[derive(Debug, clap::Args)]
@@ -59,14 +59,17 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         }
         measurements.push(measurement);
     }
+    let all = Errors::pooled(measurements.iter().map(|row| &row.errors));
     if arguments.json {
         println!("{}", serde_json::to_string_pretty(&measurements)?);
     } else {
         let efficiencies: Vec<f64> = measurements.iter().map(|row| row.ess_per_1000_gradients).collect();
         println!("geometric mean ESS per 1000 gradients: {:.1}", geometric_mean(&efficiencies));
+        println!("{all}");
     }
-    let wrong: Vec<_> = measurements.iter().filter(|row| row.max_z > MAX_Z).map(|row| row.posterior).collect();
-    ensure!(wrong.is_empty(), "more than {MAX_Z} Monte Carlo errors from the reference: {}", wrong.join(", "));
+    let wrong: Vec<_> =
+        measurements.iter().filter(|row| !row.errors.pass_among(&all)).map(|row| row.posterior).collect();
+    ensure!(wrong.is_empty(), "too far from the reference: {}", wrong.join(", "));
     Ok(())
 }
 
@@ -87,6 +90,16 @@ impl Problem {
         let model = (entry.load)(&text).with_context(|| format!("cannot parse {}", data.display()))?;
         let reference = reference::read(&folder.join("reference.csv"))?;
         Ok(Self { name: entry.name, data, reference, target_acceptance: entry.target_acceptance, model })
+    }
+
+    /// Writes the data to the file `data`. The reference is a long run of our own, on a seed that no other run takes.
+    pub(crate) fn simulate(simulated: &Simulated, data: PathBuf, draws: usize) -> Result<Self> {
+        let (Entry { name, load, target_acceptance }, text) = (simulated.entry, simulated.data());
+        fs::write(&data, &text).with_context(|| format!("cannot write {}", data.display()))?;
+        let mut problem = Self { name, data, reference: Vec::new(), target_acceptance, model: load(&text)? };
+        let summary = problem.sampler().seed(u64::MAX).draws(draws).sample(&*problem.model)?.summary();
+        problem.reference = summary.quantities.into_iter().map(Reference::from).collect();
+        Ok(problem)
     }
 }
 

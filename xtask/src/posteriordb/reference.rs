@@ -4,7 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use stickbreak_model::diagnostics::Summary;
+use stickbreak_model::diagnostics::{Draws, Summary, ess_squares};
+
+use super::errors::Miss;
 
 /// One row of a `reference.csv`.
 #[derive(Debug, Deserialize)]
@@ -24,29 +26,36 @@ pub(super) fn read(path: &Path) -> Result<Vec<Reference>> {
     Ok(rows)
 }
 
-impl Reference {
-    /// The larger of the errors in the mean and the sd, in combined Monte Carlo errors. Infinite if undefined.
-    fn distance(&self, ours: &Summary) -> f64 {
-        let in_mean = (ours.mean - self.mean).abs() / ours.mcse_mean.hypot(self.mcse_mean);
-        let in_sd = (ours.sd - self.sd).abs() / ours.mcse_sd.hypot(self.mcse_sd);
-        if in_mean.is_nan() || in_sd.is_nan() { f64::INFINITY } else { in_mean.max(in_sd) }
+impl From<Summary> for Reference {
+    fn from(Summary { name, mean, sd, mcse_mean, mcse_sd, .. }: Summary) -> Self {
+        Self { parameter: name, mean, sd, mcse_mean, mcse_sd }
     }
 }
 
-/// The worst figures among the reference's parameters.
+/// How one run's draws of the reference's parameters compare with it.
 pub(crate) struct Accuracy {
+    /// The smallest bulk ESS, tail ESS or ESS of squared deviations. An undefined one counts as none.
     pub(crate) ess: f64,
-    pub(crate) z: f64,
     pub(crate) rhat: f64,
+    /// Of each mean and each sd.
+    pub(super) misses: Vec<Miss>,
 }
 
 impl Accuracy {
-    pub(crate) fn of<'a>(reference: &[Reference], summary: impl Fn(&str) -> Option<&'a Summary>) -> Result<Self> {
-        reference.iter().try_fold(Self { ess: f64::INFINITY, z: 0.0, rhat: 0.0 }, |worst, row| {
-            let own = summary(&row.parameter).with_context(|| format!("the model has no `{}`", row.parameter))?;
-            // An undefined ESS counts as none.
-            let ess = worst.ess.min(own.ess_bulk.max(0.0));
-            Ok(Self { ess, z: worst.z.max(row.distance(own)), rhat: worst.rhat.max(own.rhat) })
-        })
+    pub(crate) fn of(reference: &[Reference], draws: &Draws) -> Result<Self> {
+        let mut accuracy = Self { ess: f64::INFINITY, rhat: 0.0, misses: Vec::new() };
+        for row in reference {
+            let chains =
+                draws.get(&row.parameter).with_context(|| format!("there are no draws of `{}`", row.parameter))?;
+            let own = Summary::new(&row.parameter, chains);
+            let sizes = [own.ess_bulk, own.ess_tail, ess_squares(chains)];
+            accuracy.ess = sizes.into_iter().fold(accuracy.ess, |least, ess| least.min(ess.max(0.0)));
+            accuracy.rhat = accuracy.rhat.max(own.rhat);
+            accuracy.misses.extend([
+                Miss { by: own.mean - row.mean, own_error: own.mcse_mean, reference_error: row.mcse_mean },
+                Miss { by: own.sd - row.sd, own_error: own.mcse_sd, reference_error: row.mcse_sd },
+            ]);
+        }
+        Ok(accuracy)
     }
 }
