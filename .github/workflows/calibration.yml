@@ -22,7 +22,7 @@ jobs:
         # Naming the shell turns on pipefail, so that tee does not hide a failure.
         shell: bash
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - name: Every sampler
         env:
@@ -31,7 +31,7 @@ jobs:
       - name: Deliberate faults
         if: ${{ !cancelled() }}
         run: cargo xtask sbc --mutants | tee -a "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: calibration

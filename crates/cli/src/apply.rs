@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use stickbreak_io::{Intervals, SavedFit, TableWriter};
+use stickbreak_io::{Description, Intervals, NewInput, Output, SavedFit, TableWriter};
 
 use crate::args::{ApplyArgs, ExportArgs, ImputeArgs, SimulateArgs};
 use crate::progress::Meter;
@@ -13,14 +13,18 @@ use crate::{Context, Status};
 pub(crate) fn impute(arguments: &ImputeArgs, context: &Context) -> Result<Status> {
     let ApplyArgs { fit, out, input } = &arguments.apply;
     let intervals = arguments.intervals.as_deref();
-    intervals.into_iter().chain([out.as_path()]).try_for_each(|file| check_output(file, context))?;
+    intervals.into_iter().try_for_each(|file| check_output(file, context))?;
+    // Text keeps its own form under its own extension, whatever that is.
+    if out.extension() == input.path.extension() { check_replace(out, context) } else { check_output(out, context) }?;
     let saved = load(fit, context)?;
     let meter = Meter::start(context.console, "Imputing");
     let rows = saved.open(&input.path, &context.interrupt.watch(input.options()))?;
-    let (description, filled) = rows.impute(out, intervals.map(|path| Intervals { path, level: arguments.level }))?;
+    let bounds = intervals.map(Output::from);
+    let (description, filled) =
+        rows.impute(out, bounds.as_ref().map(|out| Intervals { out, level: arguments.level }))?;
     drop(meter);
 
-    context.console.note(&description);
+    describe(&rows, &description, context);
     let missing = description.missing;
     if filled < missing {
         context
@@ -41,10 +45,11 @@ pub(crate) fn project(ApplyArgs { fit, out, input }: &ApplyArgs, context: &Conte
     let saved = load(fit, context)?;
     saved.check_projects()?;
     let meter = Meter::start(context.console, "Projecting");
-    let description = saved.open(&input.path, &context.interrupt.watch(input.options()))?.project(out)?;
+    let rows = saved.open(&input.path, &context.interrupt.watch(input.options()))?;
+    let description = rows.project(out)?;
     drop(meter);
 
-    context.console.note(&description);
+    describe(&rows, &description, context);
     let (rows, dimensions) = (description.rows, saved.fit().loadings().ncols());
     let json =
         json!({"command": "project", "input": description, "dimensions": dimensions, "out": out.to_string_lossy()});
@@ -75,8 +80,17 @@ pub(crate) fn export(ExportArgs { fit, out }: &ExportArgs, context: &Context) ->
     Ok(Status::Done)
 }
 
+fn describe(rows: &NewInput<'_>, description: &Description, context: &Context) {
+    context.console.note(description);
+    rows.warning().into_iter().for_each(|warning| context.console.warning(warning));
+}
+
 fn check_output(file: &Path, context: &Context) -> Result<()> {
     TableWriter::check(file)?;
+    check_replace(file, context)
+}
+
+fn check_replace(file: &Path, context: &Context) -> Result<()> {
     ensure!(context.force || !file.exists(), "{}: it already exists. Give --force to replace it", file.display());
     Ok(())
 }

@@ -40,11 +40,11 @@ pub(crate) fn run(DemoArgs { out, seed }: &DemoArgs, context: &Context) -> Resul
         let arguments = [command, &input, "--shape", "8x8", "--seed", &seed, "--out", &folder].map(String::from).into();
         Job { input: &digits, options, out: to, replace: context.force || out.is_none(), arguments }
     };
-    let status = fit::run(Factorization::new().seed(*seed), job("factorize", &factorize), context)?;
+    let (status, _) = fit::run(Factorization::new().seed(*seed), job("factorize", &factorize), context)?;
     if status == Status::Interrupted {
         return Ok(status);
     }
-    let status = status.max(fit::run(BayesianPca::new().seed(*seed), job("pca", &pca), context)?);
+    let status = status.max(fit::run(BayesianPca::new().seed(*seed), job("pca", &pca), context)?.0);
 
     if context.console.json {
         let summary = |folder| Ok::<Value, anyhow::Error>(serde_json::from_str(&fit::saved_summary(folder)?)?);

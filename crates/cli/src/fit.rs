@@ -1,10 +1,10 @@
 //! `factorize` and `pca`.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use stickbreak_io::{FIT_FOLDER, FileModel, FittedFile, OutputFolder, ReadOptions};
+use stickbreak_io::{FIT_FOLDER, FileModel, FittedFile, OutputFolder, ReadOptions, Written};
 use stickbreak_zoo::Estimator;
 
 use crate::args::FitArgs;
@@ -34,20 +34,21 @@ where
     let out = &arguments.out;
     let typed = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     let job = Job { input: &arguments.input.path, options, out, replace: context.force, arguments: typed };
-    let status = run(model, job, context)?;
+    let (status, folder) = run(model, job, context)?;
     if context.console.json {
-        console::print(saved_summary(out)?.trim_end())?;
+        console::print(saved_summary(&folder)?.trim_end())?;
     }
     Ok(status)
 }
 
-/// Fits and saves, and prints the readable summary unless JSON was asked for.
-pub(crate) fn run<Options>(mut model: Estimator<Options>, job: Job<'_>, context: &Context) -> Result<Status>
+/// Fits and saves, and prints the readable summary unless JSON was asked for. Also returns the fit's folder.
+pub(crate) fn run<Options>(mut model: Estimator<Options>, job: Job<'_>, context: &Context) -> Result<(Status, PathBuf)>
 where
     Estimator<Options>: FileModel,
 {
     let Context { console, interrupt, .. } = context;
     OutputFolder::check(job.out, FIT_FOLDER, job.replace)?;
+    OutputFolder::check_spares(job.out, FIT_FOLDER, job.input)?;
     let meter = Meter::start(*console, "Reading");
     model.settings.control = meter.watch(interrupt.control());
     let fitted = FittedFile::new(&model, job.input, &interrupt.watch(job.options), |description| {
@@ -57,8 +58,8 @@ where
     })?;
     meter.step("Writing");
     let command = format!("stickbreak {}", shlex::try_join(job.arguments.iter().map(String::as_str))?);
-    let timing = fitted.save_with(job.out, job.replace, |folder, scores| {
-        if scores.is_none() {
+    let Written { folder, timing } = fitted.save_with(job.out, job.replace, |folder, scores| {
+        if scores.is_none() && interrupt.is_raised() {
             meter.suspend(|| {
                 console.warning("interrupted, so the rows' scores are not saved. `stickbreak project` gives them")
             });
@@ -70,14 +71,18 @@ where
     let fit = fitted.saved().fit();
     fit.notes().iter().for_each(|note| console.note(note));
     if !console.json {
-        console::print(Readable { saved: fitted.saved(), timing, out: job.out })?;
+        console::print(Readable { saved: fitted.saved(), timing, out: &folder })?;
     }
     fit.warnings().iter().for_each(|warning| console.warning(warning));
-    Ok(match (interrupt.is_raised(), fit.converged()) {
+    if folder != job.out {
+        console.warning(format_args!("the earlier fit stays in {}, since this one is partial", job.out.display()));
+    }
+    let status = match (interrupt.is_raised(), fit.converged()) {
         (true, _) => Status::Interrupted,
         (false, true) => Status::Done,
         (false, false) => Status::NotConverged,
-    })
+    };
+    Ok((status, folder))
 }
 
 pub(crate) fn saved_summary(out: &Path) -> std::io::Result<String> {

@@ -1,4 +1,4 @@
-//! Ctrl-C. The first stops the work and lets finished draws be saved; a second ends the process at once.
+//! Ctrl-C and SIGTERM. The first stops the work and lets finished draws be saved; a second Ctrl-C ends the process at once.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,11 +21,23 @@ pub(crate) struct Interrupt {
 }
 
 impl Interrupt {
-    pub(crate) fn listen() -> Result<Self, ctrlc::Error> {
+    pub(crate) fn listen() -> anyhow::Result<Self> {
         let interrupt = Self::default();
         let handle = interrupt.clone();
         ctrlc::set_handler(move || handle.raise())?;
+        #[cfg(unix)]
+        interrupt.listen_for_termination()?;
         Ok(interrupt)
+    }
+
+    /// `ctrlc` could do this too, but it would also catch the hang-up that `nohup` asks to ignore.
+    #[cfg(unix)]
+    fn listen_for_termination(&self) -> std::io::Result<()> {
+        let mut signals = signal_hook::iterator::Signals::new([signal_hook::consts::SIGTERM])?;
+        let handle = self.clone();
+        // Schedulers and `timeout` signal both a process and its group, so a repeat does not mean "at once".
+        let wait = move || signals.forever().filter(|_| !handle.is_raised()).for_each(|_| handle.raise());
+        thread::Builder::new().spawn(wait).map(drop)
     }
 
     fn raise(&self) {

@@ -42,6 +42,12 @@ pub enum Error {
         /// The size asked for, and the limit.
         problem: String,
     },
+    /// The input was written to while it was in use.
+    #[error("{}: it changed while it was being read", path.display())]
+    Changed {
+        /// The file or folder.
+        path: PathBuf,
+    },
     /// The model cannot take the data or the settings.
     #[cfg(feature = "fits")]
     #[error("{}: {reason}", path.display())]
@@ -72,7 +78,7 @@ impl Error {
 
     /// One pass over a file contradicts another.
     pub(crate) fn changed(path: &Path) -> Self {
-        Self::file(path, "it changed while it was being read")
+        Self::Changed { path: path.to_owned() }
     }
 
     #[cfg(feature = "fits")]
@@ -127,4 +133,26 @@ impl<T, E: Into<std::io::Error>> AtPath<T> for Result<T, E> {
     fn at(self, path: &Path) -> Result<T> {
         self.map_err(|reason| Error::System { path: path.to_owned(), reason: reason.into() })
     }
+}
+
+/// The same for the errors of Arrow and Parquet.
+pub(crate) trait AtArrow<T> {
+    fn in_table(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<arrow_schema::ArrowError>> AtArrow<T> for Result<T, E> {
+    fn in_table(self, path: &Path) -> Result<T> {
+        self.map_err(|reason| Error::file(path, reason.into()))
+    }
+}
+
+/// Runs a decoder of this kind of file. Decoders meet some kinds of damage with a panic.
+#[cfg(any(feature = "hdf5", feature = "images", feature = "parquet", feature = "workbooks"))]
+pub(crate) fn decode<T, E: fmt::Display>(path: &Path, kind: &str, step: impl FnOnce() -> Result<T, E>) -> Result<T> {
+    let reason = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(step)) {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "its contents contradict each other".to_owned(),
+    };
+    Err(Error::file(path, format!("not a readable {kind}; it may be cut short or damaged ({reason})")))
 }

@@ -6,6 +6,7 @@ mod fits;
 pub mod limits;
 mod read;
 mod table;
+mod texts;
 mod words;
 mod write;
 
@@ -13,14 +14,16 @@ pub use error::{Error, Place, Result};
 #[cfg(feature = "fits")]
 pub use fits::{
     FIT_FOLDER, FORMAT_VERSION, FileData, FileModel, FittedFile, Intervals, NewInput, SavedFit, ScoreSample, Timing,
+    Written,
 };
 pub use read::{
-    Absent, Carry, Decimal, Description, Dialect, Input, LongColumns, ReadOptions, ReducedStack, Table, Triplets,
-    Values,
+    Absent, Carry, Data, Decimal, Description, Dialect, Input, LongColumns, ReadOptions, ReducedStack, SparseCounts,
+    SparseMatrix, Table, Triplets, Values,
 };
-pub use table::{Block, Column, Content, Features, Index, LabelType, Texts};
+pub use table::{Block, Column, Content, Features, Index, LabelType};
+pub use texts::Texts;
 #[cfg(feature = "zarr")]
 pub use write::ArvizData;
 #[cfg(feature = "draws")]
 pub use write::write_draws;
-pub use write::{FolderKind, OutputFolder, TableWriter, write_table};
+pub use write::{FolderKind, Output, OutputFolder, TableWriter, write_table};

@@ -1,9 +1,10 @@
 //! Labelled tables in memory, shared by the readers and the writers.
 
-use std::fmt::{self, Write};
-
+use arrow_schema::FieldRef;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
+
+use crate::texts::Texts;
 
 /// Rows of numbers with their labels: a whole table, or one block of it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -14,85 +15,13 @@ pub struct Block {
     pub labels: Vec<Texts>,
 }
 
-/// The cells of one label column, packed. An empty cell is a missing label.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Texts {
-    joined: String,
-    ends: Vec<usize>,
-}
-
-impl Texts {
-    /// The number of cells.
-    pub fn len(&self) -> usize {
-        self.ends.len()
-    }
-
-    /// Whether there are no cells.
-    pub fn is_empty(&self) -> bool {
-        self.ends.is_empty()
-    }
-
-    /// The cell at `row`, or an empty one past the end.
-    pub fn get(&self, row: usize) -> &str {
-        let Some(&end) = self.ends.get(row) else { return "" };
-        &self.joined[row.checked_sub(1).map_or(0, |above| self.ends[above])..end]
-    }
-
-    /// The cells in order.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
-        (0..self.len()).map(|row| self.get(row))
-    }
-
-    /// Adds a cell.
-    pub fn push(&mut self, cell: &str) {
-        self.joined.push_str(cell);
-        self.ends.push(self.joined.len());
-    }
-
-    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "only Parquet has typed labels"))]
-    pub(crate) fn push_display(&mut self, cell: impl fmt::Display) {
-        // Writing to a string cannot fail.
-        let _ = write!(self.joined, "{cell}");
-        self.ends.push(self.joined.len());
-    }
-
-    pub(crate) fn append(&mut self, other: &Self) {
-        let offset = self.joined.len();
-        self.joined.push_str(&other.joined);
-        self.ends.extend(other.ends.iter().map(|end| offset + end));
-    }
-}
-
-impl<S: AsRef<str>> FromIterator<S> for Texts {
-    fn from_iter<I: IntoIterator<Item = S>>(cells: I) -> Self {
-        let mut texts = Self::default();
-        cells.into_iter().for_each(|cell| texts.push(cell.as_ref()));
-        texts
-    }
-}
-
-/// The type that a label had in its file, and gets back in a Parquet output.
+/// The type that a label from text gets in a Parquet output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LabelType {
     /// Any text.
     Text,
     /// A signed whole number.
     Integer,
-    /// A whole number that may need all 64 bits.
-    Unsigned,
-    /// A real number.
-    Real,
-    /// `true` or `false`.
-    Boolean,
-    /// Such as `2024-01-31`.
-    Date,
-    /// Such as `2024-01-31T09:30:00`, with a final `Z` if in UTC.
-    Timestamp {
-        /// Whether it is an instant in UTC, not a local time.
-        utc: bool,
-        /// The resolution: 1e3, 1e6 or 1e9.
-        ticks_per_second: i64,
-    },
 }
 
 impl LabelType {
@@ -148,12 +77,14 @@ pub struct Column {
     pub content: Content,
     /// Whether it is the table's index.
     pub index: Index,
+    /// For a label that was read from Parquet or from batches, its type and metadata there, which such an output keeps.
+    pub stored: Option<FieldRef>,
 }
 
 impl Column {
     /// An ordinary column.
     pub fn new(name: impl Into<String>, content: Content) -> Self {
-        Self { name: name.into(), content, index: Index::No }
+        Self { name: name.into(), content, index: Index::No, stored: None }
     }
 
     /// The names of the features in it: a list's are `name[1]`, `name[2]` and so on.

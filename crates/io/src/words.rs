@@ -16,6 +16,11 @@ pub(crate) fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String 
     }
 }
 
+/// Every name, quoted.
+pub(crate) fn all<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
+    names.into_iter().map(|name| quote(name.as_ref())).collect::<Vec<_>>().join(", ")
+}
+
 /// Text from a file, cut short and with control characters escaped.
 pub(crate) fn quote(text: &str) -> String {
     match text.char_indices().nth(60) {

@@ -29,7 +29,7 @@ pub(super) fn write_all(folder: &Path) -> Result<Vec<Saved>> {
 }
 
 fn zoo(title: &'static str, model: &impl FileModel, example: &str, out: &Path) -> Result<Saved> {
-    FittedFile::new(model, &example_file(example), &ReadOptions::default(), |_| {})?.save(out, false)?;
+    FittedFile::new(model, example_file(example), &ReadOptions::default(), |_| {})?.save(out, false)?;
     let (saved, zarr) = (SavedFit::load(out)?, out.with_extension("zarr"));
     saved.export(&zarr, false)?;
     let statistics = saved.fit().sampler_statistics().map(Draws::summarize).unwrap_or_default();

@@ -11,7 +11,7 @@ const TEXT: &str = "Reading text";
 
 #[derive(Args)]
 pub(crate) struct InputArgs {
-    /// A Parquet file or folder, a CSV or TSV file, an .npy array, or a folder of images
+    /// Parquet, CSV or TSV (gzipped or not), a workbook, .npy, .npz, .mtx, .h5ad, a 10x folder, or images
     #[arg(value_name = "INPUT")]
     pub(crate) path: PathBuf,
 
@@ -27,6 +27,18 @@ pub(crate) struct InputArgs {
     /// A marker of a missing value, besides NA, NaN and the like; may be repeated
     #[arg(long, help_heading = TABLE, value_name = "MARKER", allow_negative_numbers = true)]
     missing: Vec<String>,
+    /// Answers in words from lowest to highest, between commas or |; may be repeated for other scales
+    #[arg(long, help_heading = TABLE, value_name = "ANSWERS", value_parser = scale)]
+    order: Vec<Scale>,
+    /// Keep rows and columns of totals, and fit a table that looks like correlations or like answers in words
+    #[arg(long, help_heading = TABLE)]
+    as_is: bool,
+    /// A workbook's sheet [default: the first with a table of numbers]
+    #[arg(long, help_heading = TABLE, value_name = "NAME")]
+    sheet: Option<String>,
+    /// The layer of an .h5ad file to read in place of X, or "raw"
+    #[arg(long, help_heading = TABLE, value_name = "NAME")]
+    layer: Option<String>,
     /// The file has one row per feature
     #[arg(long, help_heading = TABLE)]
     transpose: bool,
@@ -65,7 +77,13 @@ pub(crate) struct InputArgs {
     /// The decimal mark; the other mark may then group thousands
     #[arg(long, help_heading = TEXT)]
     decimal: Option<DecimalArg>,
+    /// Lines, or a sheet's rows, to leave out, such as 2,3 or 1-5
+    #[arg(long, help_heading = TEXT, value_name = "LINES", value_delimiter = ',', value_parser = lines)]
+    skip_lines: Vec<[usize; 2]>,
 }
+
+#[derive(Clone)]
+struct Scale(Vec<String>);
 
 #[derive(Clone, Copy, ValueEnum)]
 enum AbsentArg {
@@ -86,6 +104,10 @@ impl InputArgs {
             exclude: self.exclude.clone(),
             labels: self.labels.clone(),
             missing: self.missing.clone(),
+            order: self.order.iter().map(|scale| scale.0.clone()).collect(),
+            as_is: self.as_is,
+            sheet: self.sheet.clone(),
+            layer: self.layer.clone(),
             transpose: self.transpose,
             shape: self.shape,
             long: LongColumns {
@@ -106,6 +128,7 @@ impl InputArgs {
                     DecimalArg::Comma => Decimal::Comma,
                 }),
                 header: (self.header || self.no_header).then_some(self.header),
+                skip_lines: self.skip_lines.clone(),
             },
             ..ReadOptions::default()
         }
@@ -116,6 +139,21 @@ fn shape(text: &str) -> Result<[usize; 2], &'static str> {
     let side = |side: &str| side.trim().parse().ok().filter(|&side| side > 0);
     let sides = text.split_once(['x', 'X', '×']).and_then(|(height, width)| Some([side(height)?, side(width)?]));
     sides.ok_or("give the height and the width, such as 28x20")
+}
+
+fn scale(text: &str) -> Result<Scale, &'static str> {
+    let answers = text.split(if text.contains('|') { '|' } else { ',' }).map(|answer| answer.trim().to_owned());
+    let answers: Vec<_> = answers.collect();
+    let is_scale = answers.len() > 1 && !answers.contains(&String::new());
+    is_scale.then_some(Scale(answers)).ok_or("give two or more answers, such as \"Never,Sometimes,Often\"")
+}
+
+fn lines(text: &str) -> Result<[usize; 2], &'static str> {
+    let (first, last) = text.split_once(['-', ':']).unwrap_or((text, text));
+    match [first, last].map(|line| line.trim().parse()) {
+        [Ok(first), Ok(last)] if 0 < first && first <= last => Ok([first, last]),
+        _ => Err("give line numbers from 1, such as 2,3 or 1-5"),
+    }
 }
 
 fn delimiter(text: &str) -> Result<u8, &'static str> {

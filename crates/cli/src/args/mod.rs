@@ -98,7 +98,7 @@ pub(crate) struct ApplyArgs {
     /// A folder that `factorize` or `pca` wrote
     #[arg(value_name = "DIR")]
     pub(crate) fit: PathBuf,
-    /// The file to write: .parquet, .csv or .tsv
+    /// The file to write: .parquet, .csv, .tsv or .npy
     #[arg(long, value_name = "FILE")]
     pub(crate) out: PathBuf,
     #[command(flatten)]
@@ -122,7 +122,7 @@ pub(crate) struct SimulateArgs {
     /// A folder that `factorize` or `pca` wrote
     #[arg(value_name = "DIR")]
     pub(crate) fit: PathBuf,
-    /// The file to write: .parquet, .csv or .tsv
+    /// The file to write: .parquet, .csv, .tsv or .npy
     #[arg(long, value_name = "FILE")]
     pub(crate) out: PathBuf,
     /// The number of rows or images [default: as many as were fitted]

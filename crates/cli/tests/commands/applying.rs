@@ -47,10 +47,15 @@ fn project_matches_columns_by_name_and_gaps_widen_the_scores() {
     assert_eq!((&reversed.values, &reversed.labels), (&own.values, &own.labels));
 
     folder.write_columns("some.csv", &data, &[9, 2, 5, 0, 7, 11, 3]);
-    folder.run("project fit some.csv --out some.parquet").ends(0, &["count as gaps: \"c1\", \"c4\""]);
+    folder
+        .run("project fit some.csv --out some.parquet --quiet")
+        .ends(0, &["warning:", "count as gaps: \"c1\", \"c4\""]);
     let some = folder.table("some.parquet").values;
     assert!(some.slice(s![.., 3..]).sum() > 1.1 * own.values.slice(s![.., 3..]).sum());
     assert!(root_mean_square(&(&some - &own.values)) < 0.4);
+
+    folder.write_columns("few.csv", &data, &[9, 2, 5, 0, 7]);
+    folder.run("project fit few.csv --out few.parquet").ends(1, &["only 5 of the fit's 12 columns"]);
 
     folder.write("other.csv", "x,y\n1,2\n");
     folder.run("project fit other.csv --out other.parquet").ends(1, &["other.csv", "\"x\"", "\"c0\""]);
@@ -139,7 +144,7 @@ fn an_exposure_is_a_label_that_scales_the_predictions() {
     let filled = folder.table("filled.csv").values;
     assert!((50.0..200.0).contains(&(filled[[1, 1]] / filled[[0, 1]])), "{filled}");
     folder.write("new.csv", "c0,c1\n1,NA\n0,NA\n");
-    folder.run("project fit new.csv --out scores.csv").ends(1, &["row 2", "\"c0\"", "positive"]);
+    folder.run("impute fit new.csv --out other.csv").ends(1, &["row 2", "\"c0\"", "positive"]);
 }
 
 #[test]

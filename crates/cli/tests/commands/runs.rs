@@ -25,6 +25,8 @@ fn an_earlier_fit_needs_force_and_other_folders_are_never_emptied() {
     folder.fit_briefly("pca data.csv --out fit --force --seed 5");
     assert_eq!((&folder.summary("fit")["seed"], folder.text("fit/notes.txt")), (&5.into(), "mine".to_owned()));
 
+    folder.run("pca fit/scores.parquet --out fit --force").ends(1, &["would lose the input"]);
+
     let before = folder.list("");
     folder.run("pca data.csv --out . --force").ends(1, &["not a stickbreak fit"]);
     folder.run("export fit --out . --force").ends(1, &["left alone"]);
@@ -72,17 +74,36 @@ mod unix {
 
     use super::*;
 
-    #[test]
-    fn ctrl_c_saves_the_finished_draws_as_partial() {
-        let folder = with_data();
-        let mut command = folder.command("factorize counts.csv --out fit --chains 2 --warmup 10 --draws 400000");
+    /// Starts a long fit, and sends it this signal once it has some draws.
+    fn interrupt(folder: &Folder, signal: &str) -> Run {
+        let mut command =
+            folder.command("factorize counts.csv --out fit --force --chains 2 --warmup 10 --draws 400000");
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         // The first line comes when reading is done, and the first draws soon after.
         let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
         notes.next();
         thread::sleep(Duration::from_secs(1));
-        assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
-        Run::from(child.wait_with_output().unwrap()).ends(130, &["partial"]);
+        assert!(Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap().success());
+        Run::from(child.wait_with_output().unwrap())
+    }
+
+    #[test]
+    fn sigterm_saves_a_partial_fit_beside_the_earlier_one() {
+        let folder = with_data();
+        folder.fit_briefly("pca data.csv --out fit");
+        let earlier = folder.text("fit/summary.json");
+        interrupt(&folder, "TERM").ends(130, &["Saved in", "fit-partial"]);
+        assert_eq!(
+            (folder.text("fit/summary.json"), &folder.summary("fit-partial")["partial"]),
+            (earlier, &true.into())
+        );
+        assert_eq!(folder.list(""), ["counts.csv", "data.csv", "fit", "fit-partial"]);
+    }
+
+    #[test]
+    fn ctrl_c_saves_the_finished_draws_as_partial() {
+        let folder = with_data();
+        interrupt(&folder, "INT").ends(130, &["partial"]);
 
         let summary = folder.summary("fit");
         assert_eq!((&summary["partial"], &summary["converged"]), (&true.into(), &false.into()));

@@ -1,7 +1,6 @@
 //! Putting a saved fit to work on more data: imputing and projecting.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use ndarray::{Array2, CowArray, Ix2};
 use stickbreak_zoo::{Estimate, NewRows, Question};
@@ -11,10 +10,10 @@ use super::intervals::{Gap, IntervalWriter, Intervals};
 use super::saved::SavedFit;
 use super::tables::EstimateWriter;
 use crate::error::{Error, Result};
-use crate::read::{Carry, Description, Expected, Input, ReadOptions};
+use crate::read::{Carry, Data, Description, Expected, Input, ReadOptions};
 use crate::table::{Block, Features};
 use crate::words;
-use crate::write::is_same_file;
+use crate::write::Output;
 
 /// An input whose columns are matched to those of a fit.
 pub struct NewInput<'a> {
@@ -26,21 +25,28 @@ pub struct NewInput<'a> {
 
 impl SavedFit {
     /// Opens more data of the kind that was fitted. What `options` leaves unsaid is as it was for the fit.
-    pub fn open(&self, path: &Path, options: &ReadOptions) -> Result<NewInput<'_>> {
+    pub fn open(&self, data: impl Into<Data>, options: &ReadOptions) -> Result<NewInput<'_>> {
+        let data = data.into();
+        let path = &data.path().to_owned();
         let (earlier, mut options) = (&self.options, options.clone());
         options.values = earlier.values;
         options.missing.extend_from_slice(&earlier.missing);
+        options.order.extend_from_slice(&earlier.order);
         options.transpose |= earlier.transpose;
         options.shape = options.shape.or(self.description.image_shape);
         options.counts_from_zero |= self.description.counts_from_zero;
         options.absent = options.absent.or(earlier.absent);
         options.exposure = options.exposure.or_else(|| earlier.exposure.clone());
         // Another file may well be written another way.
-        if path.file_name() == self.description.path.file_name() && options.dialect == Default::default() {
-            options.dialect = earlier.dialect.clone();
+        if path.file_name() == self.description.path.file_name() {
+            if options.dialect == Default::default() {
+                options.dialect = earlier.dialect.clone();
+            }
+            options.sheet = options.sheet.or_else(|| earlier.sheet.clone());
+            options.layer = options.layer.or_else(|| earlier.layer.clone());
         }
         let expected = Expected { features: &self.features, labels: &self.description.labels, long: &earlier.long };
-        let input = Input::open_expecting(path, &options, Some(expected))?;
+        let input = Input::open_expecting(data, &options, Some(expected))?;
         let places = match_columns(&self.features, input.features()).ok_or_else(|| {
             let describe = |features: &Features| format!("{} ({})", features.len(), words::list(features.names()));
             let (given, fitted) = (describe(input.features()), describe(&self.features));
@@ -66,17 +72,31 @@ fn match_columns(fitted: &Features, given: &Features) -> Option<Vec<Option<usize
     match (fitted, given) {
         (Features::Named(_), Features::Named(_)) => (found > 0).then_some(by_name),
         (_, Features::Named(_)) if found == given.len() => Some(by_name),
+        // A fit that set a column of totals aside knows the others by their stand-in names.
+        (Features::Named(_), Features::Unnamed(_)) if found == fitted.len() && found < given.len() => Some(by_name),
         _ => (fitted.len() == given.len()).then(|| (0..fitted.len()).map(Some).collect()),
     }
 }
 
 impl NewInput<'_> {
-    /// Writes each row's scores, with their sds, given whichever cells it has.
-    pub fn project(&self, out: &Path) -> Result<Description> {
+    /// What to tell the user if a wide input lacks some of the fit's columns.
+    pub fn warning(&self) -> Option<String> {
+        self.lacking().filter(|_| !self.input.outline().is_long)
+    }
+
+    /// Writes each row's scores, with their sds, given whichever cells it has. A wide input must have at least half
+    /// of the fit's columns.
+    pub fn project(&self, out: impl Into<Output>) -> Result<Description> {
+        let out = &out.into();
         self.check_spares_input(out)?;
+        let (found, all) = (self.places.iter().flatten().count(), self.places.len());
+        if let Some(lacking) = self.warning().filter(|_| 2 * found < all) {
+            let problem = format!("it has only {found} of the fit's {all} columns, and needs half of them. {lacking}");
+            return Err(Error::file(&self.input.outline().path, problem));
+        }
         let fit = &self.saved.fit;
         let mut writer = EstimateWriter::create(out, self.input.label_columns()?, "score", fit)?;
-        let mut exposure = Exposure::new(&self.input, Carry::Labels)?;
+        let mut exposure = Exposure::new(&self.input)?;
         let description = self.input.for_each_batch(Carry::Labels, |block| {
             let Estimate { mean, sd } = self.predict(&block, &mut exposure, |rows| fit.project(rows))?;
             writer.write(&block.labels, mean.view(), sd.view())
@@ -86,15 +106,20 @@ impl NewInput<'_> {
     }
 
     /// Writes the input again with its gaps filled by posterior means, and returns how many were filled.
-    pub fn impute(&self, out: &Path, intervals: Option<Intervals<'_>>) -> Result<(Description, usize)> {
-        if let Some(Intervals { path, .. }) = intervals {
-            self.check_spares_input(path)?;
-            if is_same_file(path, out) {
-                return Err(Error::file(path, "--intervals and --out must be different files"));
+    pub fn impute(&self, out: impl Into<Output>, intervals: Option<Intervals<'_>>) -> Result<(Description, usize)> {
+        let out = &out.into();
+        // One part of a folder could not hold the whole table.
+        if self.input.outline().path.is_dir() {
+            self.check_spares_input(out)?;
+        }
+        if let Some(Intervals { out: other, .. }) = intervals {
+            self.check_spares_input(other)?;
+            if other.replaces(out.path()) {
+                return Err(Error::file(other.path(), "--intervals and --out must be different files"));
             }
         }
         let fit = &self.saved.fit;
-        let mut exposure = Exposure::new(&self.input, Carry::Everything)?;
+        let mut exposure = Exposure::new(&self.input)?;
         let mut intervals = intervals.map(|intervals| IntervalWriter::create(intervals, &self.input)).transpose()?;
         let mut filled = 0;
         let description = self.input.rewrite(out, |block| {
@@ -119,9 +144,9 @@ impl NewInput<'_> {
     }
 
     /// Only the imputed table holds the input's data, and so only it may take the input's place.
-    fn check_spares_input(&self, out: &Path) -> Result<()> {
-        if is_same_file(out, &self.input.outline().path) {
-            return Err(Error::file(out, "it is the input, whose data would be lost. Write to another file"));
+    fn check_spares_input(&self, out: &Output) -> Result<()> {
+        if out.replaces(&self.input.outline().path) {
+            return Err(Error::file(out.path(), "it is the input, whose data would be lost. Write to another file"));
         }
         Ok(())
     }
@@ -154,15 +179,17 @@ impl NewInput<'_> {
         cells.filter(|gap| values[[gap.row, gap.in_input]].is_nan()).collect()
     }
 
+    fn lacking(&self) -> Option<String> {
+        let lacking = self.saved.features.names().zip(&self.places).filter(|(_, place)| place.is_none());
+        let names = words::list(lacking.map(|(name, _)| name));
+        let meaning = if self.input.outline().absent_value.is_nan() { "gaps" } else { "zeros" };
+        (!names.is_empty()).then(|| format!("Columns of the fit that are not here count as {meaning}: {names}."))
+    }
+
     fn with_notes(&self, mut description: Description) -> Description {
-        let lacking: Vec<_> =
-            self.saved.features.names().zip(&self.places).filter(|(_, place)| place.is_none()).collect();
-        let unknown = description.columns - (self.places.len() - lacking.len());
-        if !lacking.is_empty() {
-            let names = words::list(lacking.iter().map(|(name, _)| name));
-            let meaning = if self.input.outline().absent_value.is_nan() { "gaps" } else { "zeros" };
-            description.notes.push(format!("Columns of the fit that are not here count as {meaning}: {names}."));
-        }
+        let unknown = description.columns - self.places.iter().flatten().count();
+        // A long table names only the columns that it has lines for, so there it is no cause for alarm.
+        description.notes.extend(self.lacking().filter(|_| self.input.outline().is_long));
         if unknown > 0 {
             description
                 .notes

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use ndarray::Array2;
 
 use crate::error::{Error, Result};
-use crate::read::{Carry, Input, NumberFormat};
-use crate::table::Texts;
+use crate::read::{Input, NumberFormat};
+use crate::texts::Texts;
 use crate::words;
 
 /// Reads the exposures of the blocks of one pass, in order.
@@ -19,9 +19,9 @@ pub(super) struct Exposure {
 }
 
 impl Exposure {
-    pub(super) fn new(input: &Input, carry: Carry) -> Result<Self> {
+    pub(super) fn new(input: &Input) -> Result<Self> {
         let path = input.outline().path.clone();
-        let find = |name: &String| match input.label_position(name, carry) {
+        let find = |name: &String| match input.label_position(name) {
             Some(position) => Ok((name.clone(), position)),
             None => Err(Error::file(&path, format!("the exposure, {name:?}, must be a column of a wide table"))),
         };

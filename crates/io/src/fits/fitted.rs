@@ -1,6 +1,6 @@
 //! Fitting a file, and writing the fit's folder.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 use std::{io, panic, thread};
 
@@ -9,7 +9,7 @@ use super::saved::{FIT_FOLDER, SavedFit};
 use super::summary::{Summary, Timing};
 use super::tables::{self, ScoreSample};
 use crate::error::{AtPath, Error, Result};
-use crate::read::{Description, Input, ReadOptions};
+use crate::read::{Data, Description, Input, ReadOptions};
 use crate::write::{self, OutputFolder};
 
 /// A fit with its input still open, which scoring the rows needs.
@@ -19,25 +19,38 @@ pub struct FittedFile {
     timing: Timing,
 }
 
+/// What saving a fit came to.
+#[derive(Debug)]
+pub struct Written {
+    /// Where the fit is: as asked, or beside it if a partial fit gave way to an earlier one.
+    pub folder: PathBuf,
+    /// Where the time went.
+    pub timing: Timing,
+}
+
 impl FittedFile {
-    /// Reads a file, tells `on_read` how it was read, and fits `model` to it.
+    /// Reads a file or data in memory, tells `on_read` how it was read, and fits `model` to it.
     pub fn new<M: FileModel>(
         model: &M,
-        path: &Path,
+        data: impl Into<Data>,
         options: &ReadOptions,
         on_read: impl FnOnce(&Description),
     ) -> Result<Self> {
         let started = Instant::now();
         let options = ReadOptions { values: M::Data::VALUES, ..options.clone() };
-        let input = Input::open(path, &options)?;
-        let (data, description) = M::Data::gather(&input)?;
+        let (input, data, description) = Input::open(data, &options)?.gather_with(M::Data::gather)?;
         on_read(&description);
         let reading = started.elapsed().as_secs_f64();
-        let fit = model.fit_gathered(&data).map_err(Error::model(path))?;
+        let fit = model.fit_gathered(&data).map_err(Error::model(&description.path))?;
         let summarising = fit.run().summarising_seconds;
         let fitting = started.elapsed().as_secs_f64() - reading - summarising;
         let saved = SavedFit { fit, features: input.features().clone(), description, options };
         Ok(Self { saved, input, timing: Timing { reading, fitting, summarising, writing: 0.0 } })
+    }
+
+    /// The input that was fitted, which can be read again for its labels.
+    pub fn input(&self) -> &Input {
+        &self.input
     }
 
     /// The fit, as loading its folder would give it.
@@ -45,21 +58,25 @@ impl FittedFile {
         &self.saved
     }
 
-    /// Writes the fit's folder, whole or not at all. An earlier fit there is replaced only if `replace`.
-    pub fn save(&self, out: &Path, replace: bool) -> Result<Timing> {
+    /// Writes the fit's folder, whole or not at all. An earlier fit there is replaced only if `replace`, and
+    /// never by a partial one.
+    pub fn save(&self, out: &Path, replace: bool) -> Result<Written> {
         self.save_with(out, replace, |_, _| Ok(()))
     }
 
     /// The same, with more files that `add` writes to the folder that it is given. It also gets some rows' scores,
-    /// unless scoring was interrupted, in which case the fit is saved without them.
+    /// unless scoring was interrupted or the input has changed. The fit is then saved without them, as partial, and a
+    /// change is an error even so.
     pub fn save_with(
         &self,
         out: &Path,
         replace: bool,
         add: impl FnOnce(&Path, Option<&ScoreSample>) -> io::Result<()>,
-    ) -> Result<Timing> {
+    ) -> Result<Written> {
         let started = Instant::now();
-        let folder = OutputFolder::create(out, FIT_FOLDER, replace)?;
+        OutputFolder::check_spares(out, FIT_FOLDER, &self.input.outline().path)?;
+        let mut has_changed = false;
+        let mut folder = OutputFolder::create(out, FIT_FOLDER, replace)?;
         let (saved, path) = (&self.saved, folder.path());
         let others: [&(dyn Fn() -> Result<()> + Sync); 4] = [
             &|| saved.write_state(path),
@@ -72,6 +89,10 @@ impl FittedFile {
             let writers = others.map(|write| thread::Builder::new().spawn_scoped(scope, write));
             let scores = match tables::write_scores(&path.join("scores.parquet"), saved, &self.input) {
                 Err(Error::Interrupted) => None,
+                Err(Error::Changed { .. }) => {
+                    has_changed = true;
+                    None
+                }
                 scores => Some(scores?),
             };
             add(path, scores.as_ref()).at(out)?;
@@ -82,7 +103,16 @@ impl FittedFile {
         })?;
         let timing = Timing { writing: started.elapsed().as_secs_f64(), ..self.timing };
         let summary = Summary::new(saved, timing, has_scores, folder.files()?);
+        let beside = (saved.fit.run().partial || !has_scores).then(|| folder.give_way("partial")).flatten();
         folder.commit(&summary)?;
-        Ok(timing)
+        let folder = beside.unwrap_or_else(|| out.to_owned());
+        if has_changed {
+            let problem = format!(
+                "it changed during the fit, so the fit is saved in {} without scores. `stickbreak project` gives them",
+                folder.display()
+            );
+            return Err(Error::file(&saved.description.path, problem));
+        }
+        Ok(Written { folder, timing })
     }
 }

@@ -1,20 +1,19 @@
 //! The table of predictive intervals that imputing writes on request.
 
-use std::path::Path;
-
 use ndarray::Array2;
 use stickbreak_zoo::Imputation;
 
 use crate::error::Result;
-use crate::read::{Carry, Input};
-use crate::table::{Block, Column, Content, Features, LabelType, Texts};
-use crate::write::TableWriter;
+use crate::read::Input;
+use crate::table::{Block, Column, Content, Features, Index, LabelType};
+use crate::texts::Texts;
+use crate::write::{Output, TableWriter};
 
 /// Where to write an interval for each filled cell, and the probability that it should hold.
 #[derive(Clone, Copy, Debug)]
 pub struct Intervals<'a> {
-    /// A `.parquet`, `.csv` or `.tsv` file.
-    pub path: &'a Path,
+    /// A file, or memory.
+    pub out: &'a Output,
     /// Such as 0.9.
     pub level: f64,
 }
@@ -30,20 +29,17 @@ pub(super) struct Gap {
 pub(super) struct IntervalWriter {
     writer: TableWriter,
     pub(super) level: f64,
-    /// Where the labels are among all that a rewritten block carries.
-    labels: Vec<usize>,
     rows_done: usize,
 }
 
 impl IntervalWriter {
-    pub(super) fn create(Intervals { path, level }: Intervals<'_>, input: &Input) -> Result<Self> {
-        let mut columns: Vec<_> =
-            input.label_columns()?.into_iter().map(|label| Column::new(label.name, label.content)).collect();
-        let labels = columns.iter().filter_map(|label| input.label_position(&label.name, Carry::Everything)).collect();
+    pub(super) fn create(Intervals { out, level }: Intervals<'_>, input: &Input) -> Result<Self> {
+        let mut columns = input.label_columns()?;
+        columns.iter_mut().for_each(|label| label.index = Index::No);
         columns.push(Column::new("row_number", Content::Integer));
         columns.push(Column::new("column", Content::Label(LabelType::Text)));
         columns.extend(["mean", "lower", "upper"].map(|name| Column::new(name, Content::Real)));
-        Ok(Self { writer: TableWriter::create(path, columns)?, level, labels, rows_done: 0 })
+        Ok(Self { writer: TableWriter::create(out, columns)?, level, rows_done: 0 })
     }
 
     pub(super) fn write(
@@ -53,8 +49,8 @@ impl IntervalWriter {
         imputation: &Imputation,
         features: &Features,
     ) -> Result<()> {
-        let label = |&label: &usize| gaps.iter().map(|gap| block.labels[label].get(gap.row)).collect();
-        let mut labels: Vec<Texts> = self.labels.iter().map(label).collect();
+        let mut labels: Vec<Texts> =
+            block.labels.iter().map(|cells| cells.select(gaps.iter().map(|gap| gap.row))).collect();
         labels.push(gaps.iter().map(|gap| features.name(gap.in_fit)).collect());
         let line = |gap: &Gap| {
             let cell = [gap.row, gap.in_fit];

@@ -11,7 +11,7 @@ mod summary;
 mod tables;
 
 pub use apply::NewInput;
-pub use fitted::FittedFile;
+pub use fitted::{FittedFile, Written};
 pub use intervals::Intervals;
 pub use models::{FileData, FileModel};
 pub use saved::{FIT_FOLDER, SavedFit};

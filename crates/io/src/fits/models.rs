@@ -69,7 +69,7 @@ impl FileData for CountData {
     fn gather(input: &Input) -> Result<(CountData, Description)> {
         let refused = Error::model(&input.outline().path);
         let carry = if input.options().exposure.is_some() { Carry::Labels } else { Carry::Nothing };
-        let mut exposure = Exposure::new(input, carry)?;
+        let mut exposure = Exposure::new(input)?;
         if let Some((stack, description)) = input.reduced() {
             let data = CountData::reduced(stack.sums.view(), stack.observations.view(), stack.histogram.as_deref());
             return Ok((data.map_err(refused)?, description));

@@ -1,7 +1,6 @@
 //! A fit with the account of its data, and the file that keeps them.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -65,7 +64,7 @@ impl SavedFit {
 
     pub(super) fn write_state(&self, folder: &Path) -> Result<()> {
         let path = folder.join(STATE_FILE);
-        File::create(&path).and_then(|mut file| file.write_all(&self.to_bytes()).and(file.sync_data())).at(&path)
+        fs::write(&path, self.to_bytes()).at(&path)
     }
 
     /// The same fit, giving scores of unit variance.

@@ -1,36 +1,40 @@
 //! New data from a saved fit, written block by block.
 
-use std::path::Path;
-
 use stickbreak_zoo::Control;
 
 use super::saved::SavedFit;
 use crate::error::{Error, Result};
 use crate::read::Values;
 use crate::table::{Column, Content, Features};
-use crate::write::TableWriter;
+use crate::write::{Output, TableWriter};
 
 const SIMULATED_CELLS_AT_ONCE: usize = 1 << 21;
 
 impl SavedFit {
-    /// Writes `rows` posterior predictive rows or images. Images without column names are written in long form.
-    pub fn simulate(&self, out: &Path, rows: usize, seed: u64, control: &Control) -> Result<()> {
+    /// Writes `rows` posterior predictive rows or images. Images without column names are written in long form,
+    /// except to an array.
+    pub fn simulate(&self, out: impl Into<Output>, rows: usize, seed: u64, control: &Control) -> Result<()> {
+        let out = out.into();
+        let long_width = match self.features {
+            Features::Pixels([_, width]) if !out.is_array() => Some(width),
+            _ => None,
+        };
         let content = if self.options.values == Values::Counts { Content::Integer } else { Content::Real };
-        let columns = match self.features {
-            Features::Pixels(_) => {
+        let columns = match long_width {
+            Some(_) => {
                 let keys = ["image", "row", "col"].map(|name| Column::new(name, Content::Integer));
                 keys.into_iter().chain([Column::new("value", content)]).collect()
             }
-            _ => self.features.names().map(|name| Column::new(name, content)).collect(),
+            None => self.features.names().map(|name| Column::new(name, content)).collect(),
         };
-        let mut writer = TableWriter::create(out, columns)?;
+        let mut writer = TableWriter::of_images(out.clone(), columns, self.description.image_shape)?;
         let step = (SIMULATED_CELLS_AT_ONCE / self.features.len()).max(1);
         for (first, block) in (0..rows).step_by(step).zip(0_u64..) {
             control.check().map_err(|_| Error::Interrupted)?;
             // The golden ratio's multiples keep the blocks of nearby seeds apart.
             let seed = seed.wrapping_add(block.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-            let mut values = self.fit.simulate(step.min(rows - first), seed).map_err(Error::model(out))?;
-            if let Features::Pixels([_, width]) = self.features {
+            let mut values = self.fit.simulate(step.min(rows - first), seed).map_err(Error::model(out.path()))?;
+            if let Some(width) = long_width {
                 let line = |((image, pixel), &value): ((usize, usize), &f64)| {
                     [(first + image + 1) as f64, (pixel / width + 1) as f64, (pixel % width + 1) as f64, value]
                 };

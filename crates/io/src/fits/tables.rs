@@ -8,8 +8,9 @@ use stickbreak_zoo::{Estimate, Fit, Question};
 use super::saved::SavedFit;
 use crate::error::{Error, Result};
 use crate::read::{Carry, Input};
-use crate::table::{Block, Column, Content, LabelType, Texts};
-use crate::write::{self, TableWriter};
+use crate::table::{Block, Column, Content, LabelType};
+use crate::texts::Texts;
+use crate::write::{self, Output, TableWriter};
 
 /// The most rows in a [`ScoreSample`].
 const SAMPLE_ROWS: usize = 5000;
@@ -36,15 +37,16 @@ pub(super) struct EstimateWriter {
 
 impl EstimateWriter {
     /// The columns are `name_1`, `name_2` and so on, and then `name_1_sd` and so on.
-    pub(super) fn create(path: &Path, mut columns: Vec<Column>, name: &str, fit: &Fit) -> Result<Self> {
-        let is_numbered = columns.is_empty();
+    pub(super) fn create(out: impl Into<Output>, mut columns: Vec<Column>, name: &str, fit: &Fit) -> Result<Self> {
+        let out = out.into();
+        let is_numbered = columns.is_empty() && !out.is_array();
         columns.extend(is_numbered.then(|| Column::new("row_number", Content::Integer)));
         for suffix in ["", "_sd"] {
             let dimensions = 1..=fit.loadings().ncols();
             columns
                 .extend(dimensions.map(|dimension| Column::new(format!("{name}_{dimension}{suffix}"), Content::Real)));
         }
-        Ok(Self { writer: TableWriter::create(path, columns)?, is_numbered, rows_done: 0 })
+        Ok(Self { writer: TableWriter::create(out, columns)?, is_numbered, rows_done: 0 })
     }
 
     pub(super) fn write(&mut self, labels: &[Texts], mean: ArrayView2<'_, f64>, sd: ArrayView2<'_, f64>) -> Result<()> {
@@ -88,6 +90,7 @@ pub(super) fn write_scores(path: &Path, saved: &SavedFit, input: &Input) -> Resu
 
     match kept {
         Some(kept) if !is_labelled => write(0, &[], kept.mean.view(), kept.sd.view())?,
+        Some(kept) if let Some(cells) = input.held_labels() => write(0, cells, kept.mean.view(), kept.sd.view())?,
         _ => {
             let mut first = 0;
             input.for_each_batch(Carry::Labels, |Block { values, labels }| {

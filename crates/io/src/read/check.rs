@@ -24,6 +24,10 @@ impl CellCheck {
         Self { values: options.values, markers }
     }
 
+    pub(crate) fn is_missing(&self, cell: f64) -> bool {
+        cell.is_nan() || self.markers.contains(&cell)
+    }
+
     /// Returns the number of missing cells.
     pub(crate) fn apply(&self, cells: &mut [f64]) -> Result<usize, BadCell> {
         let tallies = cells.par_chunks_mut(1 << 16).map(|cells| self.tally(cells));

@@ -2,7 +2,12 @@
 
 use std::path::Path;
 
+use arrow_schema::FieldRef;
+
+use super::number::Spelling;
 use super::options::Decimal;
+use super::rewrite::{Plan, Rewriter};
+use super::sequence::Sequence;
 use crate::error::{Error, Place, Result};
 use crate::table::{Block, Column, Content, Index, LabelType};
 use crate::words;
@@ -26,6 +31,9 @@ pub(crate) trait Frame: Send + Sync {
 
     /// From now on a line of delimiters alone, as spreadsheets leave, is not a row.
     fn skip_empty_rows(&mut self) {}
+
+    /// Starts writing the table again.
+    fn rewriter<'a>(&'a self, plan: Plan<'a>) -> Result<Box<dyn Rewriter + 'a>>;
 }
 
 pub(crate) struct Schema {
@@ -47,23 +55,45 @@ pub(crate) struct Field {
     pub(crate) holds: Holds,
     /// `None` where only a pass over the whole file can tell.
     pub(crate) label_type: Option<LabelType>,
+    /// Its type and metadata, if it has Arrow's.
+    pub(crate) stored: Option<FieldRef>,
     pub(crate) index: Index,
-    /// Whether its first rows count up from 0 or 1.
-    pub(crate) counts_rows: bool,
+    pub(crate) spelling: Spelling,
+    pub(crate) sequence: Option<Sequence>,
+    /// For text, the few words that make up its first rows, if there are few.
+    pub(crate) vocabulary: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Holds {
     Numbers,
     /// Lists of numbers, all of this length.
-    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "only Parquet has lists"))]
     Lists(usize),
+    /// Anything else that can be a label, such as a date or a category.
     Text,
-    /// Nothing that can be read, such as a nested record.
+    /// Nothing that can be read, such as raw bytes.
     Nothing,
 }
 
 impl Field {
+    pub(crate) fn new(name: impl Into<String>, holds: Holds) -> Self {
+        Self {
+            name: name.into(),
+            holds,
+            label_type: Some(LabelType::Text),
+            stored: None,
+            index: Index::No,
+            spelling: Spelling::Plain,
+            sequence: None,
+            vocabulary: Vec::new(),
+        }
+    }
+
+    /// How many numbers it has in each row.
+    pub(crate) fn width(&self) -> usize {
+        if let Holds::Lists(length) = self.holds { length } else { 1 }
+    }
+
     /// Whether it has one number or one text in each row, and so can be carried as a label.
     pub(crate) fn is_plain(&self) -> bool {
         matches!(self.holds, Holds::Numbers | Holds::Text)
@@ -109,17 +139,8 @@ pub(crate) fn label_columns(frame: &dyn Frame, chosen: &[usize]) -> Result<Vec<C
         })?;
     }
     let column = |&field: &usize| {
-        let Field { name, index, .. } = fields[field].clone();
-        Column { name, content: Content::Label(types[field]), index }
+        let Field { name, index, stored, .. } = fields[field].clone();
+        Column { name, content: Content::Label(types[field]), index, stored }
     };
     Ok(chosen.iter().map(column).collect())
-}
-
-/// Whether these values, the first of a column, count up from 0 or 1. Three such could be chance.
-pub(crate) fn counts_up(values: &[f64]) -> bool {
-    values.len() > 3 && (values[0] == 0.0 || values[0] == 1.0) && is_consecutive(values)
-}
-
-pub(crate) fn is_consecutive(values: &[f64]) -> bool {
-    values.windows(2).all(|pair| pair[1] == pair[0] + 1.0)
 }

@@ -1,20 +1,24 @@
 //! The one entry point for reading.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2, Axis, Zip};
 use rayon::prelude::*;
 
 use super::check::CellCheck;
+use super::data::Data;
 use super::description::Description;
 use super::long::{ReducedStack, Triplets};
 use super::open;
 use super::options::{Expected, ReadOptions};
+use super::review::{Findings, Review};
 use super::source::{self, Carry, Outline, Source};
 use crate::error::{Error, Result};
-use crate::table::{Block, Column, Content, Features, Texts};
-use crate::write::{self, TableWriter};
-use crate::{limits, words};
+use crate::limits;
+use crate::table::{Block, Column, Content, Features};
+use crate::texts::Texts;
+use crate::write::{Output, TableWriter};
 
 /// A batch is full when it has this many rows, or this many cells.
 const BATCH_ROWS: usize = 512;
@@ -22,8 +26,10 @@ const BATCH_CELLS: usize = 1 << 22;
 
 /// An open input: a table, or a stack of images with one row per image. It can be read any number of times.
 pub struct Input {
-    source: Box<dyn Source>,
-    options: ReadOptions,
+    pub(super) source: Box<dyn Source>,
+    pub(super) options: ReadOptions,
+    /// Present while it is gathered for a fit. The first whole pass sets it.
+    pub(super) findings: Option<OnceLock<Findings>>,
 }
 
 /// A whole input in memory.
@@ -38,20 +44,20 @@ pub struct Table {
 }
 
 impl Input {
-    /// Opens a Parquet file or folder, a text table, an `.npy` array or a folder of images.
+    /// Opens a file or a folder of any kind that the crate reads, or [`Data`] in memory.
     ///
     /// Only the first lines are read, except of a long or transposed table, so a later pass may still find a bad cell.
-    pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        Self::open_expecting(path.as_ref(), options, None)
+    pub fn open(data: impl Into<Data>, options: &ReadOptions) -> Result<Self> {
+        Self::open_expecting(data.into(), options, None)
     }
 
     /// Opens a file in which the expected columns keep their roles, whatever they look like.
-    pub(crate) fn open_expecting(path: &Path, options: &ReadOptions, expected: Option<Expected<'_>>) -> Result<Self> {
-        Ok(Self::new(open::source(path, options, expected)?, options))
+    pub(crate) fn open_expecting(data: Data, options: &ReadOptions, expected: Option<Expected<'_>>) -> Result<Self> {
+        Ok(Self::new(open::source(data, options, expected)?, options))
     }
 
     pub(super) fn new(source: Box<dyn Source>, options: &ReadOptions) -> Self {
-        Self { source, options: options.clone() }
+        Self { source, options: options.clone(), findings: None }
     }
 
     pub(crate) fn outline(&self) -> &Outline {
@@ -73,21 +79,19 @@ impl Input {
         self.options.shape.or(self.outline().image_shape)
     }
 
-    /// The columns of the blocks that a pass with `carry` gives, in the file's order.
-    pub fn columns(&self, carry: Carry) -> Result<Vec<Column>> {
-        self.source.columns(carry)
-    }
-
-    /// The label columns alone.
+    /// The label columns, in the order that blocks have them.
     pub fn label_columns(&self) -> Result<Vec<Column>> {
-        let mut columns = self.columns(Carry::Labels)?;
-        columns.retain(|column| matches!(column.content, Content::Label(_)));
-        Ok(columns)
+        self.source.label_columns()
     }
 
-    /// Where the label of this name is in the blocks of a pass with `carry`.
-    pub fn label_position(&self, name: &str, carry: Carry) -> Option<usize> {
-        self.source.carried_names(carry).iter().position(|carried| carried == name)
+    /// Where the label of this name is among a block's labels.
+    pub fn label_position(&self, name: &str) -> Option<usize> {
+        self.outline().labels.iter().position(|label| label == name)
+    }
+
+    /// Every row's labels, if the input holds them in memory, so that they cost no pass over its values.
+    pub fn held_labels(&self) -> Option<&[Texts]> {
+        self.source.held_labels()
     }
 
     /// The observed cells of a long table whose absent pairs are missing, at a cost in proportion to their number.
@@ -108,6 +112,8 @@ impl Input {
         let check = CellCheck::new(&self.options);
         let width = self.features().len();
         let (mut rows, mut missing) = (0, 0);
+        let findings = self.findings.as_ref().filter(|findings| findings.get().is_none());
+        let mut review = findings.map(|_| Review::new(width));
         self.source.scan(carry, &mut |mut block| {
             self.options.check_interrupt()?;
             let cells = block.values.as_slice_mut().unwrap_or_default();
@@ -116,10 +122,14 @@ impl Input {
                 .map_err(|bad| self.source.locate(rows + bad.offset / width, bad.offset % width).error(bad.problem))?;
             rows += block.values.nrows();
             missing += gaps;
+            review.iter_mut().for_each(|review| review.push(block.values.view()));
             visit(block)
         })?;
         if rows == 0 {
             return Err(no_rows(&self.outline().path));
+        }
+        if let Some((findings, review)) = findings.zip(review) {
+            findings.get_or_init(|| review.finish(rows));
         }
         Ok(self.describe(rows, missing))
     }
@@ -169,49 +179,62 @@ impl Input {
         Ok(Table { values: source::matrix(path, description.rows, width, cells)?, labels, description })
     }
 
-    /// Writes the input again with the same rows, columns and labels, after `edit` has changed its values.
+    /// Writes the input again with the values that `fill` puts in its gaps. Nothing else changes: text keeps its bytes,
+    /// and Arrow columns keep their types, except that integers with gaps become doubles if those hold them exactly.
     ///
-    /// `edit` gets the blocks in order. A long table comes out with a line added for each pair that it left out.
-    /// Raw bytes, nested records and lists that are not features are not copied, so a file with those is never replaced.
-    pub fn rewrite(&self, out: &Path, edit: impl FnMut(&mut Block) -> Result<()>) -> Result<Description> {
-        let Outline { path, uncopied, .. } = self.outline();
-        let lost = (!uncopied.is_empty()).then(|| words::list(uncopied));
-        if let Some(lost) = lost.as_ref().filter(|_| write::is_same_file(path, out)) {
-            return Err(Error::file(out, format!("replacing it would lose {lost}. Write to another file")));
-        }
-        let mut description = self.write_edited(out, edit)?;
-        description.notes.extend(lost.map(|lost| format!("Not copied to the output: {lost}.")));
+    /// `fill` gets the blocks in order, with their labels. A long table gains a line for each pair that it left out.
+    pub fn rewrite(
+        &self,
+        out: impl Into<Output>,
+        mut fill: impl FnMut(&mut Block) -> Result<()>,
+    ) -> Result<Description> {
+        let out = &out.into();
+        // An array holds a long table as its grid.
+        let file = self.source.rearranged().filter(|_| !(out.is_array() && self.outline().is_long));
+        let Some(file) = file else { return self.rewrite_in_order(out, &mut fill) };
+        let Table { values, labels, description } = self.collect()?;
+        let mut whole = Block { values, labels };
+        fill(&mut whole)?;
+        file.write_with(whole.values.view(), out)?;
         Ok(description)
     }
 
-    fn write_edited(&self, out: &Path, mut edit: impl FnMut(&mut Block) -> Result<()>) -> Result<Description> {
-        if let Some(file) = self.source.rearranged() {
-            let Table { values, labels, description } = self.collect()?;
-            let mut whole = Block { values, labels };
-            edit(&mut whole)?;
-            file.write_with(whole.values.view(), out)?;
-            return Ok(description);
+    fn rewrite_in_order(&self, out: &Output, fill: &mut dyn FnMut(&mut Block) -> Result<()>) -> Result<Description> {
+        let rewriter = if out.is_array() { None } else { self.source.rewriter(out, &self.options)? };
+        if let Some(mut rewriter) = rewriter {
+            let description = self.for_each_batch(Carry::Labels, |mut block| {
+                let mut fills = block.values.clone();
+                fill(&mut block)?;
+                Zip::from(&mut fills)
+                    .and(&block.values)
+                    .for_each(|old, &new| *old = if old.is_nan() { new } else { f64::NAN });
+                rewriter.write(fills.view())
+            })?;
+            return rewriter.finish().map(|()| description);
         }
-        let mut writer = TableWriter::with_header(out, self.columns(Carry::Everything)?, self.outline().has_header)?;
-        let description = self.for_each_batch(Carry::Everything, |mut block| {
-            edit(&mut block)?;
+        let mut columns = self.label_columns()?;
+        columns.extend(self.features().names().map(|name| Column::new(name, Content::Real)));
+        let mut writer = TableWriter::of_images(out.clone(), columns, self.outline().image_shape)?;
+        let description = self.for_each_batch(Carry::Labels, |mut block| {
+            let old = block.values.clone();
+            fill(&mut block)?;
+            Zip::from(&mut block.values).and(&old).for_each(|new, &old| *new = if old.is_nan() { *new } else { old });
             writer.write(&block.labels, block.values.view())
         })?;
-        writer.finish()?;
-        Ok(description)
+        writer.finish().map(|()| description)
     }
 
-    /// Writes the input again with `values` in place of its own.
-    pub(super) fn rewrite_with(&self, values: ArrayView2<'_, f64>, out: &Path) -> Result<()> {
+    /// Writes the input again with `values` in its gaps.
+    pub(super) fn rewrite_with(&self, values: ArrayView2<'_, f64>, out: &Output) -> Result<()> {
         let mut rows = values.rows().into_iter();
-        let replace = |block: &mut Block| {
+        let mut replace = |block: &mut Block| {
             block.values.rows_mut().into_iter().zip(&mut rows).for_each(|(mut old, new)| old.assign(&new));
             Ok(())
         };
-        self.write_edited(out, replace).map(drop)
+        self.rewrite_in_order(out, &mut replace).map(drop)
     }
 
-    fn describe(&self, rows: usize, missing: usize) -> Description {
+    pub(super) fn describe(&self, rows: usize, missing: usize) -> Description {
         Description { image_shape: self.image_shape(), ..Description::new(self.outline(), rows, missing) }
     }
 }

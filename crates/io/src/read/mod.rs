@@ -1,12 +1,17 @@
-//! From a path to blocks of numbers.
+//! From a path, or data in memory, to blocks of numbers.
 //!
-//! Text and Parquet files are [`frame::Frame`]s: named columns with no meaning yet. `wide` and `long` give a frame
-//! its meaning and make it a [`source::Source`], which arrays and image folders are from the start. [`Input`]
-//! checks and counts whatever a source yields.
+//! Text, workbooks, Parquet and record batches are [`frame::Frame`]s: named columns with no meaning yet. `wide` and
+//! `long` give a frame its meaning and make it a [`source::Source`], which arrays, sparse matrices and images are from
+//! the start. [`Input`] checks and counts whatever a source yields.
 
+mod answers;
+mod array;
+mod arrow;
 mod check;
+mod data;
 mod description;
 mod frame;
+mod gather;
 #[cfg(feature = "images")]
 mod images;
 mod input;
@@ -17,16 +22,27 @@ mod open;
 mod options;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod review;
+mod rewrite;
 mod roles;
+mod sequence;
 mod source;
+mod sparse;
+mod square;
+mod stamp;
+mod sums;
 mod text;
 mod transposed;
 mod wide;
+#[cfg(feature = "workbooks")]
+mod workbook;
 
+pub use data::Data;
 pub use description::Description;
 pub use input::{Input, Table};
 pub use long::{ReducedStack, Triplets};
 pub use options::{Absent, Decimal, Dialect, LongColumns, ReadOptions, Values};
 pub use source::Carry;
+pub use sparse::{SparseCounts, SparseMatrix};
 #[cfg(feature = "fits")]
 pub(crate) use {number::NumberFormat, options::Expected};

@@ -20,24 +20,21 @@ const MAX_HEADER_BYTES: u64 = 10_000;
 /// Appends the numbers in some little-endian bytes.
 type Decode = fn(&[u8], &mut Vec<f64>);
 
-pub(super) struct Npy {
-    outline: Outline,
-    shape: Vec<usize>,
-    data_start: u64,
-    element_size: usize,
+/// How an array is stored.
+pub(super) struct Layout {
+    pub(super) shape: Vec<usize>,
+    pub(super) data_start: u64,
+    pub(super) element_size: usize,
+    pub(super) is_column_major: bool,
     is_big_endian: bool,
-    is_column_major: bool,
     decode: Decode,
 }
 
-impl Npy {
-    pub(super) fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path).at(path)?;
-        let length = file.metadata().at(path)?.len();
+impl Layout {
+    pub(super) fn read(path: &Path, file: impl Read) -> Result<Self> {
         let mut start = Vec::new();
         file.take(MAX_HEADER_BYTES).read_to_end(&mut start).at(path)?;
         let (header, data_start) = parse_header(path, &start)?;
-
         let code = header.type_descriptor.as_string().map_or("", String::as_str);
         let (element_size, decode) = decoder(code.trim_start_matches(['<', '>', '|', '='])).ok_or_else(|| {
             Error::file(
@@ -45,7 +42,31 @@ impl Npy {
                 format!("its type, {}, is not numeric. Save it with `astype(float)`", header.type_descriptor),
             )
         })?;
-        let features = match header.shape[..] {
+        let (is_column_major, is_big_endian) = (header.layout.is_fortran(), code.starts_with('>'));
+        Ok(Self { shape: header.shape, data_start, element_size, is_column_major, is_big_endian, decode })
+    }
+
+    pub(super) fn numbers(&self, bytes: &mut [u8]) -> Vec<f64> {
+        if self.is_big_endian {
+            bytes.chunks_mut(self.element_size).for_each(<[u8]>::reverse);
+        }
+        let mut cells = Vec::new();
+        (self.decode)(bytes, &mut cells);
+        cells
+    }
+}
+
+pub(super) struct Npy {
+    outline: Outline,
+    layout: Layout,
+}
+
+impl Npy {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path).at(path)?;
+        let length = file.metadata().at(path)?.len();
+        let layout = Layout::read(path, file)?;
+        let features = match layout.shape[..] {
             [_, columns] => limits::check_columns(path, columns).map(|()| Features::numbered(columns))?,
             [_, height, width] => {
                 limits::check_pixels(path, [height, width]).map(|()| Features::Pixels([height, width]))?
@@ -55,24 +76,16 @@ impl Npy {
                 return Err(Error::file(path, format!("its shape is {shape:?}, and {needed}")));
             }
         };
-        let rows = header.shape[0];
-        if (rows as u64).saturating_mul((features.len() * element_size) as u64) > length - data_start {
-            return Err(Error::file(path, format!("it is cut short: too small for its shape, {:?}", header.shape)));
+        let rows = layout.shape[0];
+        if (rows as u64).saturating_mul((features.len() * layout.element_size) as u64) > length - layout.data_start {
+            return Err(Error::file(path, format!("it is cut short: too small for its shape, {:?}", layout.shape)));
         }
-        Ok(Self {
-            outline: Outline::new(path, "a NumPy array".to_owned(), features, Some(rows)),
-            is_big_endian: code.starts_with('>'),
-            is_column_major: header.layout.is_fortran(),
-            shape: header.shape,
-            data_start,
-            element_size,
-            decode,
-        })
+        Ok(Self { outline: Outline::new(path, "a NumPy array".to_owned(), features, Some(rows)), layout })
     }
 
     /// Fills `bytes` with the elements from `first` on.
     fn read(&self, file: &mut File, first: usize, bytes: &mut [u8]) -> Result<()> {
-        let start = SeekFrom::Start(self.data_start + (first * self.element_size) as u64);
+        let start = SeekFrom::Start(self.layout.data_start + (first * self.layout.element_size) as u64);
         file.seek(start).and_then(|_| file.read_exact(bytes)).at(&self.outline.path)
     }
 }
@@ -84,11 +97,11 @@ impl Source for Npy {
 
     fn scan(&self, carry: Carry, visit: Visit<'_>) -> Result<()> {
         let path = &self.outline.path;
-        let (total, width) = (self.shape[0], self.outline.features.len());
+        let (total, width) = (self.layout.shape[0], self.outline.features.len());
         let mut file = File::open(path).at(path)?;
         let step = match (self.outline.rows_per_block(), carry) {
             // A block takes one read per column, and each should be worth its call.
-            (rows, _) if self.is_column_major => 8 * rows,
+            (rows, _) if self.layout.is_column_major => 8 * rows,
             // Decoding is only a copy, so a pass that just sums its blocks gains most from ones that stay in cache.
             (rows, Carry::Nothing) => rows.div_ceil(16),
             (rows, _) => rows,
@@ -96,21 +109,17 @@ impl Source for Npy {
         let mut bytes = Vec::new();
         for first in (0..total).step_by(step) {
             let rows = step.min(total - first);
-            bytes.resize(rows * width * self.element_size, 0);
-            if self.is_column_major {
-                for (column, run) in bytes.chunks_mut(rows * self.element_size).enumerate() {
+            bytes.resize(rows * width * self.layout.element_size, 0);
+            if self.layout.is_column_major {
+                for (column, run) in bytes.chunks_mut(rows * self.layout.element_size).enumerate() {
                     self.read(&mut file, column * total + first, run)?;
                 }
             } else {
                 self.read(&mut file, first * width, &mut bytes)?;
             }
-            if self.is_big_endian {
-                bytes.chunks_mut(self.element_size).for_each(<[u8]>::reverse);
-            }
-            let mut cells = Vec::new();
-            (self.decode)(&bytes, &mut cells);
-            if self.is_column_major {
-                let shape = (rows, self.shape[1], width / self.shape[1]).f();
+            let mut cells = self.layout.numbers(&mut bytes);
+            if self.layout.is_column_major {
+                let shape = (rows, self.layout.shape[1], width / self.layout.shape[1]).f();
                 let stored = Array::from_shape_vec(shape, cells).map_err(|error| Error::file(path, error))?;
                 cells = stored.as_standard_layout().into_owned().into_raw_vec_and_offset().0;
             }

@@ -25,6 +25,16 @@ pub struct ReadOptions {
     pub exposure: Option<String>,
     /// Markers of a missing value, besides the usual ones. A number applies to every format.
     pub missing: Vec<String>,
+    /// Scales of answers in words, each from lowest to highest. A column of such words is a feature from 1 up.
+    pub order: Vec<Vec<String>>,
+    /// Whether to fit the table as it stands: with its totals, and though it looks like correlations or like answers.
+    pub as_is: bool,
+    /// The input is a correlation or covariance matrix of so many rows.
+    pub observations: Option<usize>,
+    /// A workbook's sheet. By default, the first with a table of numbers.
+    pub sheet: Option<String>,
+    /// The layer of an `.h5ad` file to read in place of `X`, or `raw`.
+    pub layer: Option<String>,
     /// Whether the file has one row per feature.
     pub transpose: bool,
     /// The height and width of the image that each row holds.
@@ -112,6 +122,14 @@ pub struct Dialect {
     pub decimal: Option<Decimal>,
     /// Whether a line of names comes before the data.
     pub header: Option<bool>,
+    /// Lines, or a sheet's rows, to leave out: the first and the last of each run, counted from 1.
+    pub skip_lines: Vec<[usize; 2]>,
+}
+
+impl Dialect {
+    pub(crate) fn holds_line(runs: &[[usize; 2]], line: usize) -> bool {
+        runs.iter().any(|&[first, last]| (first..=last).contains(&line))
+    }
 }
 
 /// The mark between a number's whole part and its fraction.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::frame::{Field, Holds, Schema};
 use super::options::{Expected, ReadOptions};
+use super::sequence::Sequence;
 use crate::error::{Error, Result};
 use crate::table::{Features, Index};
 use crate::words;
@@ -45,6 +46,11 @@ pub(super) fn assign(
         .enumerate()
         .any(|(position, field)| matches!(field.holds, Holds::Lists(_)) && !excluded.contains(&position));
 
+    // Where nearly every column rises evenly, that is what the data do.
+    let is_measure =
+        |field: &&Field| field.holds == Holds::Numbers && field.index == Index::No && field.sequence.is_none();
+    let has_measures = schema.fields.iter().filter(is_measure).nth(1).is_some();
+
     let mut guessed = Vec::new();
     let mut unreadable = Vec::new();
     let mut unchosen = Vec::new();
@@ -65,7 +71,7 @@ pub(super) fn assign(
             Role::LeftOut
         } else if field.holds == Holds::Text || field.index != Index::No {
             Role::Label
-        } else if let Some(reason) = reason_for_label(field, has_list) {
+        } else if let Some(reason) = reason_for_label(field, has_list, has_measures) {
             guessed.push((reason, &field.name));
             Role::Label
         } else if chosen.is_empty() {
@@ -99,23 +105,27 @@ fn expected_features(schema: &Schema, features: &Features) -> HashSet<usize> {
     let found: HashSet<_> = (0..schema.fields.len()).filter(|&field| is_expected(&schema.fields[field])).collect();
     // A column of row numbers that the earlier file lacked would shift every stand-in by one.
     let has_extra = schema.fields.len() > names.len();
-    let could_be_feature = |field: &Field| field.holds == Holds::Numbers && !(has_extra && field.counts_rows);
+    let could_be_feature = |field: &Field| field.holds == Holds::Numbers && !(has_extra && field.sequence.is_some());
     let is_complete = found.len() == names.len() && found.iter().all(|&field| could_be_feature(&schema.fields[field]));
     let is_named = !matches!(features, Features::Unnamed(_));
     if (is_named && schema.has_header) || (!is_named && is_complete) { found } else { HashSet::new() }
 }
 
-fn reason_for_label(field: &Field, has_list: bool) -> Option<&'static str> {
+fn reason_for_label(field: &Field, has_list: bool, has_measures: bool) -> Option<&'static str> {
     match field.holds {
         Holds::Numbers if is_label_name(&field.name) => Some("for its name"),
-        Holds::Numbers if field.counts_rows => Some("since it counts the rows"),
+        Holds::Numbers if field.sequence == Some(Sequence::RowNumbers) => Some("since it counts the rows"),
+        Holds::Numbers if field.sequence == Some(Sequence::Dates) => Some("since it holds dates"),
+        Holds::Numbers if field.sequence == Some(Sequence::EvenSteps) && has_measures => {
+            Some("since it changes in even steps, as an axis does")
+        }
         Holds::Numbers if has_list => Some("since a list column holds the features"),
         _ => None,
     }
 }
 
 /// The fields that an option names, one by one or as runs `first:last`.
-fn resolve(path: &Path, schema: &Schema, option: &str, names: &[String]) -> Result<HashSet<usize>> {
+pub(super) fn resolve(path: &Path, schema: &Schema, option: &str, names: &[String]) -> Result<HashSet<usize>> {
     if names.is_empty() {
         return Ok(HashSet::new());
     }

@@ -6,9 +6,13 @@ use ndarray::{Array2, ArrayView2};
 
 use super::frame::{BLOCK_CELLS, Visit};
 use super::long::{ReducedStack, Triplets};
-use super::options::Decimal;
+use super::options::{Decimal, ReadOptions};
+use super::rewrite::Rewriter;
+use super::sparse::Rows;
 use crate::error::{Error, Place, Result};
 use crate::table::{Column, Content, Features, LabelType};
+use crate::texts::Texts;
+use crate::write::Output;
 
 /// Which of the columns that are not features a pass carries along.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,8 +21,6 @@ pub enum Carry {
     Nothing,
     /// The labels.
     Labels,
-    /// The labels and the columns that were left out.
-    Everything,
 }
 
 /// What is known of an input before a pass over it.
@@ -28,19 +30,18 @@ pub(crate) struct Outline {
     /// Such as `a Parquet file in long form`.
     pub(crate) format: String,
     pub(crate) features: Features,
-    /// Whether the file had a line of names, or was of a kind that never has one.
-    pub(crate) has_header: bool,
     /// The mark in numbers that are carried as labels.
     #[cfg_attr(not(feature = "fits"), allow(dead_code, reason = "only an exposure is such a number"))]
     pub(crate) decimal: Decimal,
     pub(crate) image_shape: Option<[usize; 2]>,
     pub(crate) counts_from_zero: bool,
+    pub(crate) is_long: bool,
     pub(crate) rows: Option<usize>,
     /// The value of a cell that a long table has no line for.
     pub(crate) absent_value: f64,
     pub(crate) labels: Vec<String>,
-    /// The file's columns that writing it again would lose.
-    pub(crate) uncopied: Vec<String>,
+    /// Why fitting it as it was read would answer the wrong question.
+    pub(crate) doubt: Option<String>,
     pub(crate) notes: Vec<String>,
 }
 
@@ -51,26 +52,20 @@ impl Outline {
             path: path.to_owned(),
             format,
             features,
-            has_header: true,
             decimal: Decimal::Point,
             image_shape,
             counts_from_zero: false,
+            is_long: false,
             rows,
             absent_value: f64::NAN,
             labels: Vec::new(),
-            uncopied: Vec::new(),
+            doubt: None,
             notes: Vec::new(),
         }
     }
 
     pub(crate) fn rows_per_block(&self) -> usize {
         (BLOCK_CELLS / self.features.len().max(1)).max(1)
-    }
-
-    /// The given labels, and then the features.
-    pub(crate) fn columns_after(&self, labels: impl IntoIterator<Item = Column>, carry: Carry) -> Vec<Column> {
-        let labels = labels.into_iter().filter(|_| carry != Carry::Nothing);
-        labels.chain(self.features.names().map(|name| Column::new(name, Content::Real))).collect()
     }
 }
 
@@ -81,16 +76,9 @@ pub(crate) trait Source: Send + Sync {
     /// One pass. Where blocks end does not depend on the number of threads.
     fn scan(&self, carry: Carry, visit: Visit<'_>) -> Result<()>;
 
-    /// The columns of those blocks, in the file's order. By default the labels come first, and are text.
-    fn columns(&self, carry: Carry) -> Result<Vec<Column>> {
-        let outline = self.outline();
-        let labels = outline.labels.iter().map(|name| Column::new(name, Content::Label(LabelType::Text)));
-        Ok(outline.columns_after(labels, carry))
-    }
-
-    /// The names of those blocks' labels.
-    fn carried_names(&self, carry: Carry) -> Vec<String> {
-        if carry == Carry::Nothing { Vec::new() } else { self.outline().labels.clone() }
+    /// The columns of those blocks' labels, which by default are text.
+    fn label_columns(&self) -> Result<Vec<Column>> {
+        Ok(self.outline().labels.iter().map(|name| Column::new(name, Content::Label(LabelType::Text))).collect())
     }
 
     /// Where a cell, counted from 0, is in the file.
@@ -113,6 +101,20 @@ pub(crate) trait Source: Send + Sync {
         None
     }
 
+    fn sparse(&self) -> Option<&Rows> {
+        None
+    }
+
+    /// Every row's labels, if they are at hand without a pass.
+    fn held_labels(&self) -> Option<&[Texts]> {
+        None
+    }
+
+    /// Present where the rows are those of a frame, which can be written again with all its columns.
+    fn rewriter<'a>(&'a self, _out: &'a Output, _options: &'a ReadOptions) -> Result<Option<Box<dyn Rewriter + 'a>>> {
+        Ok(None)
+    }
+
     /// Present where the file's lines are not the table's rows, so that writing it again needs the whole table.
     fn rearranged(&self) -> Option<&dyn Rearranged> {
         None
@@ -121,8 +123,8 @@ pub(crate) trait Source: Send + Sync {
 
 /// A source whose file is laid out differently from its table.
 pub(crate) trait Rearranged {
-    /// Writes the file again, in its own layout, with `values` in place of its cells.
-    fn write_with(&self, values: ArrayView2<'_, f64>, out: &Path) -> Result<()>;
+    /// Writes the file again, in its own layout, with `values` in its gaps.
+    fn write_with(&self, values: ArrayView2<'_, f64>, out: &Output) -> Result<()>;
 }
 
 /// Shapes cells that were gathered row by row.

@@ -1,7 +1,5 @@
 //! A table that its file holds with one row per feature.
 
-use std::path::Path;
-
 use ndarray::{Array2, ArrayView2, Axis};
 
 use super::frame::Visit;
@@ -10,6 +8,7 @@ use super::options::ReadOptions;
 use super::source::{Carry, Outline, Rearranged, Source};
 use crate::error::Result;
 use crate::table::{self, Block, Features};
+use crate::write::Output;
 use crate::{limits, words};
 
 const ROW_LABEL: &str = "name";
@@ -25,7 +24,7 @@ impl Transposed {
     pub(super) fn new(source: Box<dyn Source>, options: &ReadOptions) -> Result<Self> {
         let file = Input::new(source, options);
         let Table { values, labels, description } = file.collect()?;
-        let Outline { path, format, uncopied, mut notes, .. } = file.outline().clone();
+        let Outline { path, format, doubt, mut notes, .. } = file.outline().clone();
         limits::check_columns(&path, values.nrows())?;
         let features = match labels.first() {
             Some(first) => {
@@ -40,7 +39,7 @@ impl Transposed {
         let labels = matches!(file.features(), Features::Named(_)).then(|| ROW_LABEL.to_owned()).into_iter().collect();
         let outline = Outline {
             labels,
-            uncopied,
+            doubt,
             notes,
             ..Outline::new(&path, format!("{format}, transposed"), features, Some(values.ncols()))
         };
@@ -68,7 +67,7 @@ impl Source for Transposed {
 }
 
 impl Rearranged for Transposed {
-    fn write_with(&self, values: ArrayView2<'_, f64>, out: &Path) -> Result<()> {
+    fn write_with(&self, values: ArrayView2<'_, f64>, out: &Output) -> Result<()> {
         self.file.rewrite_with(values.t(), out)
     }
 }

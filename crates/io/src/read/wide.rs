@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
+use super::answers;
 use super::frame::{self, Frame, Visit};
+use super::number::Spelling;
 use super::options::{Expected, ReadOptions};
+use super::rewrite::{Plan, Rewriter};
 use super::roles::{self, Role};
 use super::source::{Carry, Outline, Source};
 use crate::error::{Error, Place, Result};
 use crate::table::{Column, Features};
+use crate::write::Output;
 use crate::{limits, words};
 
 pub(super) struct Wide {
@@ -29,10 +33,15 @@ impl Wide {
         let labels: Vec<_> = with_role(Role::Label).map(|field| field.name.clone()).collect();
         let names: Vec<_> = with_role(Role::Feature).flat_map(|field| field.as_feature().feature_names()).collect();
         limits::check_columns(path, names.len())?;
+        let is_fresh = expected.is_none() && options.columns.is_empty();
+        let unordered = answers::unordered(
+            with_role(Role::Label).filter(|field| is_fresh && !options.labels.contains(&field.name)),
+        );
         if names.is_empty() {
             let found =
                 if labels.is_empty() { String::new() } else { format!(", only the labels {}", words::list(&labels)) };
-            let advice = "A fit needs at least two; --columns names them";
+            let advice =
+                unordered.map_or("A fit needs at least two; --columns names them".to_owned(), |own| own.message);
             return Err(Error::file(
                 path,
                 format!("read as {}, it has no columns of numbers{found}. {advice}", schema.format),
@@ -43,33 +52,31 @@ impl Wide {
         if schema.fields.len() <= 5 && ["value", "rating", "count"].iter().any(|name| schema.find(name).is_some()) {
             notes.push("If this is a long table, name its columns with --row, --col and --value.".to_owned());
         }
+        let mut doubt = None;
+        match unordered {
+            Some(answers) if answers.columns >= names.len() => doubt = Some(answers.message),
+            Some(answers) => notes.push(format!("{}.", answers.message)),
+            None => {}
+        }
+        let is_used = |scale| schema.fields.iter().any(|field| field.spelling == Spelling::Answers(scale));
+        if let Some(unused) = (0..options.order.len()).find(|&scale| expected.is_none() && !is_used(scale)) {
+            let answers = words::all(&options.order[unused]);
+            let found = doubt.map(|doubt| format!(". {doubt}")).unwrap_or_default();
+            doubt = Some(format!("no column is mostly made of the answers {answers} (--order){found}"));
+        }
         let features = if schema.has_header { Features::Named(names) } else { Features::Unnamed(names) };
         let outline = Outline {
-            has_header: schema.has_header,
             decimal: schema.decimal,
             labels,
-            uncopied: with_role(Role::LeftOut)
-                .filter(|field| !field.is_plain())
-                .map(|field| field.name.clone())
-                .collect(),
+            doubt,
             notes,
             ..Outline::new(path, schema.format.clone(), features, schema.rows)
         };
         Ok(Self { frame, roles, outline })
     }
 
-    fn feature_fields(&self) -> Vec<usize> {
-        (0..self.roles.len()).filter(|&field| self.roles[field] == Role::Feature).collect()
-    }
-
-    fn carried_fields(&self, carry: Carry) -> Vec<usize> {
-        let fields = &self.frame.schema().fields;
-        let is_carried = |&field: &usize| match self.roles[field] {
-            Role::Feature => false,
-            Role::Label => carry != Carry::Nothing,
-            Role::LeftOut => carry == Carry::Everything && fields[field].is_plain(),
-        };
-        (0..fields.len()).filter(is_carried).collect()
+    fn fields(&self, role: Role) -> Vec<usize> {
+        (0..self.roles.len()).filter(|&field| self.roles[field] == role).collect()
     }
 }
 
@@ -79,21 +86,16 @@ impl Source for Wide {
     }
 
     fn scan(&self, carry: Carry, visit: Visit<'_>) -> Result<()> {
-        self.frame.scan(&self.feature_fields(), &self.carried_fields(carry), visit)
+        let labels = if carry == Carry::Labels { self.fields(Role::Label) } else { Vec::new() };
+        self.frame.scan(&self.fields(Role::Feature), &labels, visit)
     }
 
-    fn columns(&self, carry: Carry) -> Result<Vec<Column>> {
-        let fields = &self.frame.schema().fields;
-        let carried = self.carried_fields(carry);
-        let labels = frame::label_columns(self.frame.as_ref(), &carried)?;
-        let features = self.feature_fields().into_iter().map(|field| (field, fields[field].as_feature()));
-        let mut columns: Vec<_> = carried.into_iter().zip(labels).chain(features).collect();
-        columns.sort_by_key(|&(field, _)| field);
-        Ok(columns.into_iter().map(|(_, column)| column).collect())
+    fn label_columns(&self) -> Result<Vec<Column>> {
+        frame::label_columns(self.frame.as_ref(), &self.fields(Role::Label))
     }
 
-    fn carried_names(&self, carry: Carry) -> Vec<String> {
-        self.carried_fields(carry).into_iter().map(|field| self.frame.schema().fields[field].name.clone()).collect()
+    fn rewriter<'a>(&'a self, out: &'a Output, options: &'a ReadOptions) -> Result<Option<Box<dyn Rewriter + 'a>>> {
+        self.frame.rewriter(Plan { out, options, fields: self.fields(Role::Feature), adds_lines: false }).map(Some)
     }
 
     fn locate(&self, row: usize, feature: usize) -> Place {

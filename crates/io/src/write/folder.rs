@@ -1,15 +1,16 @@
 //! An output folder, filled under a hidden name and then put in place.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io;
+use std::fs;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use super::file::{UNFINISHED, parent, resolved};
+use super::file::{self, UNFINISHED, parent, resolved};
+use super::swap::Swap;
 use crate::error::{AtPath, Error, Result};
 
 /// How to recognise a folder that this library wrote: by a JSON file in it that lists its files.
@@ -35,6 +36,20 @@ impl OutputFolder {
     /// Fails, without touching anything, unless `path` is new, empty, or of this kind and to be replaced.
     pub fn check(path: &Path, kind: FolderKind, replace: bool) -> Result<()> {
         Self::create(path, kind, replace).map(drop)
+    }
+
+    /// Fails if replacing the folder at `path` would remove `input`.
+    pub fn check_spares(path: &Path, kind: FolderKind, input: &Path) -> Result<()> {
+        let earlier = replaceable_files(path, kind, true)?;
+        let holds_input = |name: &String| {
+            let file = path.join(name);
+            file.ancestors().take_while(|part| part.starts_with(path)).any(|part| file::is_same_file(part, input))
+        };
+        if earlier.iter().any(holds_input) {
+            let problem = format!("replacing it would lose the input, {}. Choose another folder", input.display());
+            return Err(Error::file(path, problem));
+        }
+        Ok(())
     }
 
     /// Starts a folder that [`commit`](Self::commit) will put at `path`.
@@ -65,47 +80,40 @@ impl OutputFolder {
         files_under(self.path())
     }
 
-    /// Writes the marker and puts the folder in place. Files that the earlier marker did not list are kept.
-    pub fn commit(self, marker: &impl serde::Serialize) -> Result<()> {
-        let marker_path = self.path().join(self.kind.marker);
-        let json = serde_json::to_string_pretty(marker).at(&marker_path)? + "\n";
-        fs::write(&marker_path, json)
-            .and_then(|()| File::options().write(true).open(&marker_path)?.sync_data())
-            .at(&self.target)?;
-        if !self.target.exists() {
-            fs::create_dir_all(parent(&self.target))
-                .and_then(|()| fs::rename(self.path(), &self.target))
-                .at(&self.target)?;
-            return Ok(());
+    /// If an earlier result is at the folder's path, leaves it there and takes a free name beside it, which ends in
+    /// `suffix` and is returned.
+    pub fn give_way(&mut self, suffix: &str) -> Option<PathBuf> {
+        if !self.target.join(self.kind.marker).exists() {
+            return None;
         }
-        // The fit may have taken minutes, so the folder is looked at again.
-        let ours = replaceable_files(&self.target, self.kind, self.replace)?;
-        let is_all_ours = files_under(&self.target)?.len() == ours.len();
-        let holds_working_folder = std::env::current_dir().is_ok_and(|folder| folder.starts_with(&self.target));
-        // After an exchange, dropping `unfinished` removes the earlier folder.
-        if is_all_ours && !holds_working_folder && exchange(self.path(), &self.target).is_ok() {
-            return Ok(());
-        }
-        self.move_files_in(&ours)
+        let name = format!("{}-{suffix}", self.target.file_name().unwrap_or_default().to_string_lossy());
+        let names = std::iter::once(name.clone()).chain((2_u32..).map(|number| format!("{name}-{number}")));
+        let free = names.map(|name| parent(self.path()).join(name)).find(|path| path.symlink_metadata().is_err())?;
+        self.target.clone_from(&free);
+        Some(free)
     }
 
-    /// Replaces files one by one, with no marker in place meanwhile. Only renames are left to do, so space cannot run out.
-    fn move_files_in(&self, ours: &[String]) -> Result<()> {
-        let marker = self.kind.marker;
-        for name in ours.iter().filter(|&name| name == marker).chain(ours.iter().filter(|&name| name != marker)) {
-            let path = self.target.join(name);
-            fs::remove_file(&path).at(&path)?;
-            // Only an empty folder can be removed this way.
-            let _ = path.ancestors().skip(1).take_while(|&folder| folder != self.target).try_for_each(fs::remove_dir);
+    /// Writes the marker and puts the folder in place. Files that the earlier marker did not list are kept.
+    pub fn commit(self, marker: &impl serde::Serialize) -> Result<()> {
+        let (unfinished, target) = (self.path(), self.target.as_path());
+        let json = serde_json::to_string_pretty(marker).at(target)? + "\n";
+        fs::write(unfinished.join(self.kind.marker), json).at(target)?;
+        let new = self.files()?;
+        new.par_iter().try_for_each(|name| file::sync_path(&unfinished.join(name))).at(target)?;
+        file::sync_folders(unfinished).at(target)?;
+        if target.exists() {
+            // The fit may have taken minutes, so the folder is looked at again.
+            let earlier = replaceable_files(target, self.kind, self.replace)?;
+            let mut foreign = files_under(target)?;
+            foreign.retain(|name| !earlier.contains(name));
+            Swap { unfinished, target, marker: self.kind.marker, new: &new, earlier: &earlier, foreign: &foreign }
+                .run()
+                .and_then(|()| file::sync_folders(target))
+                .at(target)?;
+        } else {
+            fs::create_dir_all(parent(target)).and_then(|()| fs::rename(unfinished, target)).at(target)?;
         }
-        let mut files = self.files()?;
-        files.sort_by_key(|name| name == marker);
-        for name in files {
-            let path = self.target.join(&name);
-            fs::create_dir_all(parent(&path)).and_then(|()| move_aside(&path)).at(&path)?;
-            fs::rename(self.path().join(&name), &path).at(&path)?;
-        }
-        Ok(())
+        file::sync_path(parent(target)).at(target)
     }
 }
 
@@ -150,15 +158,6 @@ fn files_under(folder: &Path) -> Result<Vec<String>> {
     Ok(files)
 }
 
-/// Keeps a user's file that has the name of one of ours, as `name.kept`.
-fn move_aside(path: &Path) -> io::Result<()> {
-    let mut free = path.to_owned();
-    while fs::symlink_metadata(&free).is_ok() {
-        free.as_mut_os_string().push(".kept");
-    }
-    if free == path { Ok(()) } else { fs::rename(path, free) }
-}
-
 /// Files cannot be renamed into another file system.
 #[cfg(unix)]
 fn is_mount_point(folder: &Path) -> bool {
@@ -169,16 +168,4 @@ fn is_mount_point(folder: &Path) -> bool {
 #[cfg(not(unix))]
 fn is_mount_point(_: &Path) -> bool {
     false
-}
-
-/// Swaps two folders in one step.
-#[cfg(any(target_os = "linux", target_os = "macos"))]
-fn exchange(left: &Path, right: &Path) -> io::Result<()> {
-    use rustix::fs::{CWD, RenameFlags, renameat_with};
-    Ok(renameat_with(CWD, left, CWD, right, RenameFlags::EXCHANGE)?)
-}
-
-#[cfg(not(any(target_os = "linux", target_os = "macos")))]
-fn exchange(_: &Path, _: &Path) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
 }

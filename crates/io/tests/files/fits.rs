@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use stickbreak_io::{FileModel, FittedFile, ReadOptions, SavedFit};
-use stickbreak_zoo::{BayesianPca, Control, Fit, Question};
+use stickbreak_io::{Data, FileModel, FittedFile, Output, ReadOptions, SavedFit};
+use stickbreak_zoo::{BayesianPca, Control, Factorization, Fit, Question};
 
 use crate::support::*;
 
@@ -61,7 +61,7 @@ fn version_1_fits_open_whole_and_predict_as_they_did() {
             "stack" => "stack-gaps.npy",
             _ => "counts-gaps.csv",
         };
-        let rows = saved.open(&version_1(rows), &ReadOptions::default()).unwrap();
+        let rows = saved.open(version_1(rows), &ReadOptions::default()).unwrap();
         rows.impute(&out, None).unwrap();
         assert_as_before(&out, &format!("v1-predictions/{name}-imputed.csv"));
         if fit.question() != Question::MeanImage {
@@ -81,6 +81,38 @@ fn a_fit_reloads_as_it_was() {
     let before = format!("{:?}", fitted.saved());
     fitted.save(&scratch.path("fit"), false).unwrap();
     assert_eq!(format!("{:?}", SavedFit::load(scratch.path("fit")).unwrap()), before);
+}
+
+#[test]
+fn batches_in_memory_are_fitted_as_their_file_is_and_labels_keep_their_types() {
+    let (path, plain, memory) = (fixture("pandas-meanings.parquet"), ReadOptions::default(), Output::memory());
+    let reader = ::parquet::arrow::arrow_reader::ParquetRecordBatchReader::try_new(fs::File::open(&path).unwrap(), 4);
+    let batches: Vec<_> = reader.unwrap().map(Result::unwrap).collect();
+    let model = BayesianPca::new().chains(2).draws(20);
+    let held = FittedFile::new(&model, Data::batches("frame", batches.clone()), &plain, |_| {}).unwrap();
+    assert_eq!(held.saved().fit().draws().values(), fit(&model, &path).saved().fit().draws().values());
+
+    let rows = held.saved().open(Data::batches("frame", batches.clone()), &plain).unwrap();
+    rows.project(&memory).unwrap();
+    let scores = memory.take_batches().remove(0).slice(0, 4);
+    assert_eq!(scores.columns()[..4], batches[0].columns()[3..]);
+    assert_eq!(scores.schema().field(1).metadata(), batches[0].schema().field(4).metadata());
+    assert_eq!(rows.impute(&memory, None).unwrap().1, 1);
+    assert!(memory.take_batches().iter().all(|batch| batch.column(1).null_count() == 0));
+}
+
+#[test]
+fn an_input_that_changes_during_the_fit_gets_no_scores_under_wrong_labels() {
+    let scratch = Scratch::new();
+    let lines = fs::read_to_string(version_1("counts.csv")).unwrap();
+    let path = scratch.file("counts.csv", &lines);
+    let resort = |_: &_| {
+        let (header, body) = lines.split_once('\n').unwrap();
+        fs::write(&path, body.lines().rev().fold(header.to_owned(), |file, line| file + "\n" + line)).unwrap();
+    };
+    let fitted = FittedFile::new(&Factorization::new().chains(2).draws(10), &path, &ReadOptions::default(), resort);
+    assert_fails(fitted.unwrap().save(&scratch.path("fit"), false), &["changed", "without scores"]);
+    assert!(SavedFit::load(scratch.path("fit")).is_ok() && !scratch.path("fit/scores.parquet").exists());
 }
 
 #[test]

@@ -89,6 +89,29 @@ fn the_users_files_in_a_fit_outlive_it() {
     assert_eq!(listing(&out), ["c=new", "c.kept=mine", "figures/sketch=mine", "notes=mine"]);
 }
 
+/// What a kill would leave at any moment is what another thread sees at that moment.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+#[test]
+fn a_folder_with_a_users_file_is_whole_at_every_moment_and_stays_the_same_folder() {
+    use std::os::unix::fs::MetadataExt;
+
+    let scratch = Scratch::new();
+    let out = scratch.path("fit");
+    write(&out, &["a", "figures/b"], "old");
+    scratch.file("fit/figures/sketch", "mine");
+    let identity = || fs::metadata(&out).unwrap().ino();
+    let before = identity();
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| (0..30).for_each(|_| write(&out, &["a", "figures/b"], "new")));
+        while !writer.is_finished() {
+            // A look that spans an exchange may have followed the folder out of sight, and so is taken again.
+            let is_there = |name: &str| (0..3).any(|_| out.join(name).exists());
+            assert!([KIND.marker, "a", "figures/b", "figures/sketch"].into_iter().all(is_there));
+        }
+    });
+    assert_eq!((identity(), listing(&scratch.path("")).len()), (before, 3));
+}
+
 #[cfg(unix)]
 #[test]
 fn outputs_have_ordinary_modes_and_private_ones_stay_private() {
@@ -101,7 +124,7 @@ fn outputs_have_ordinary_modes_and_private_ones_stay_private() {
     let write_both = || {
         write(&scratch.path("fit"), &["a"], "");
         let columns = vec![Column::new("a", Content::Real)];
-        stickbreak_io::write_table(&scratch.path("out.csv"), columns, &[], ndarray::array![[1.0]].view()).unwrap();
+        stickbreak_io::write_table(scratch.path("out.csv"), columns, &[], ndarray::array![[1.0]].view()).unwrap();
     };
     scratch.file("plain/file", "");
     write_both();

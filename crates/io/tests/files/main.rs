@@ -3,7 +3,10 @@
 mod arrays;
 mod fits;
 mod folders;
+mod formats;
 mod long;
+mod lossless;
+mod misreads;
 mod parquet;
 mod properties;
 mod support;

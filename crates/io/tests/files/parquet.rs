@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use ndarray::{Array2, s};
-use stickbreak_io::{Input, ReadOptions};
+use ndarray::{Array2, array, s};
+use stickbreak_io::{Column, Content, Input, ReadOptions};
 
 use crate::support::*;
 
@@ -26,7 +26,10 @@ fn every_numeric_type_gives_its_values() {
         let value = grid()[[row, 0]];
         [value, value, value, value, value % 2.0, -value / 100.0, value + 4e9, value * 2_f64.powi(60)][column]
     });
-    read(&fixture("pandas-types.parquet")).assert_values(expected.view());
+    // The fourth column is a pandas categorical, which is a label unless it is chosen.
+    let (path, all) = (fixture("pandas-types.parquet"), names(&["float16:times_2_to_60"]));
+    assert_eq!(read(&path).table.description.labels, ["dictionary"]);
+    try_read(&path, &options(|options| options.columns = all)).unwrap().assert_values(expected.view());
     read(&fixture("duckdb-decimals.parquet")).assert_values(grid().view());
 }
 
@@ -100,6 +103,44 @@ fn options_choose_the_columns() {
         features(options(|options| options.columns = names(&["a", "kind"]))),
         &["row 1", "\"kind\"", "not a number"],
     );
+}
+
+#[test]
+fn categories_periods_and_durations_are_labels() {
+    let read = read(&fixture("pandas-meanings.parquet"));
+    assert_eq!(read.features, ["a", "b", "c"]);
+    assert_eq!(read.table.description.labels, ["level", "month", "wait", "seen"]);
+}
+
+#[test]
+fn sparks_vectors_and_instants_are_read() {
+    let (read, mut expected) = (read(&fixture("spark-vectors.parquet")), grid());
+    expected[[1, 2]] = NAN;
+    read.assert_values(expected.view());
+    assert_eq!(read.label("at")[0], "9999-12-31T00:00:00Z");
+}
+
+#[test]
+fn part_files_whose_types_differ_are_unified() {
+    let scratch = Scratch::new();
+    let write = |name: &str, content, values: Array2<f64>| {
+        let columns = vec![Column::new("a", content), Column::new("b", Content::Real)];
+        stickbreak_io::write_table(scratch.path(name), columns, &[], values.view()).unwrap();
+    };
+    write("parts/0.parquet", Content::Integer, array![[3.0, 1.0]]);
+    write("parts/1.parquet", Content::Real, array![[0.5, NAN]]);
+    fill_with(7.0, scratch.path("parts"), &ReadOptions::default(), scratch.path("whole.parquet"));
+    read(&scratch.path("whole.parquet")).assert_values(array![[3.0, 1.0], [0.5, 7.0]].view());
+}
+
+#[test]
+fn a_failed_checksum_and_encryption_are_named() {
+    let (scratch, whole) = (Scratch::new(), fs::read(fixture("pyarrow-checksums.parquet")).unwrap());
+    let mut damaged = whole.clone();
+    damaged[whole.windows(8).position(|bytes| bytes == 9_f64.to_le_bytes()).unwrap()] = 1;
+    assert_fails(try_read(&scratch.file("a.parquet", damaged), &ReadOptions::default()), &["checksum"]);
+    let encrypted = [b"PARE", &whole[4..whole.len() - 4], b"PARE"].concat();
+    assert_fails(try_read(&scratch.file("a.parquet", encrypted), &ReadOptions::default()), &["encrypted"]);
 }
 
 #[test]

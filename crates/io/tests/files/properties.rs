@@ -6,14 +6,9 @@ use ndarray::Array2;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed};
 use stickbreak_io::{Column, Content, Input, LabelType, ReadOptions, Texts};
 
 use crate::support::*;
-
-fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
 
 fn number() -> impl Strategy<Value = f64> {
     use proptest::num::f64::{NEGATIVE, NORMAL, POSITIVE, SUBNORMAL, ZERO};
@@ -28,7 +23,9 @@ fn read_and_rewrite(name: &str, bytes: &[u8], options: &ReadOptions) {
     {
         assert_eq!(table.values.ncols(), input.features().len());
         assert!(table.labels.iter().all(|labels| labels.len() == table.values.nrows()));
-        input.rewrite(&scratch.path("out.csv"), |_| Ok(())).unwrap();
+        // Damage may lie in a column that only a copy reads.
+        let copied = input.rewrite(scratch.path("out.csv"), |_| Ok(()));
+        assert!(copied.is_ok() || name.ends_with(".parquet"), "{copied:?}");
     }
 }
 
@@ -74,6 +71,7 @@ proptest! {
         name in select(&[
             "pandas-labels.parquet", "pandas-types.parquet", "polars-null-list.parquet", "polars-fixed-list.parquet",
             "duckdb-long-stack.parquet", "duckdb-decimals.parquet", "stack-fortran.npy", "images/1.png", "images/2.TIF",
+            "spark-vectors.parquet", "scipy-csr.npz", "scipy-dense.mtx", "openpyxl.xlsx", "anndata.h5ad", "pages.tif",
         ][..]),
         damage in vec((any::<Index>(), any::<u8>()), 1..4),
     ) {

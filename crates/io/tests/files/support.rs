@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ndarray::{Array2, ArrayView2};
-use stickbreak_io::{Input, ReadOptions, Table, Values};
+use proptest::test_runner::{Config, RngSeed};
+use stickbreak_io::{Block, Data, Input, Output, ReadOptions, Table, Values};
 use tempfile::TempDir;
 
 pub(crate) const NAN: f64 = f64::NAN;
@@ -16,6 +17,26 @@ pub(crate) fn grid() -> Array2<f64> {
 
 pub(crate) fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/inputs").join(name)
+}
+
+/// A made-up table in a layout that people really save.
+pub(crate) fn case(name: &str) -> PathBuf {
+    fixture("../cases").join(name)
+}
+
+pub(crate) fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+/// Writes the input again with this value in its gaps.
+#[track_caller]
+pub(crate) fn fill_with(value: f64, data: impl Into<Data>, options: &ReadOptions, out: impl Into<Output>) {
+    // Every cell is overwritten, since only those in gaps are to count.
+    let fill = |block: &mut Block| {
+        block.values.fill(value);
+        Ok(())
+    };
+    Input::open(data, options).unwrap().rewrite(out, fill).unwrap();
 }
 
 pub(crate) struct Scratch(TempDir);

@@ -109,6 +109,8 @@ fn japanese_is_kept_and_other_encodings_must_be_named() {
     let shift_jis = encoding_rs::SHIFT_JIS.encode(file).0;
     assert_fails(try_text(&shift_jis, &ReadOptions::default()), &["data.csv", "line 1", "--encoding"]);
     let named = options(|options| options.dialect.encoding = Some("shift_jis".to_owned()));
+    let undecodable = [&shift_jis[..], b"\xa0\xfd,1,2\n"].concat();
+    assert_fails(try_text(undecodable, &named), &["line 4", "not Shift_JIS"]);
     let utf16: Vec<_> = format!("\u{feff}{file}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for read in [text(file), text(utf16), try_text(&shift_jis, &named).unwrap()] {
         assert_eq!(read.features, ["身長", "体重"]);
@@ -124,14 +126,37 @@ fn a_typo_or_a_ragged_row_is_named() {
     fails("a,b,c\n1,2,3\n4,5\n7,8,9\n", &["line 3", "2 cells", "column \"c\""]);
     fails("a,b,c\n1,2,3\n4,5,6,7\n7,8,9\n", &["line 3", "4 cells", "column 4"]);
     fails("1,2\n4,5,6,7\n7,8,9,1\n2,2,2,2\n", &["line 1", "2 cells"]);
-    fails("a,b\n1,12%\n3,40%\n", &["line 2", "column \"b\"", "unit"]);
+    fails("a,b\n1,$12\n3,$40\n", &["line 2", "column \"b\"", "unit"]);
+    fails("a,b\n1,12%\n3,40%\n2,5\n", &["line 4", "column \"b\"", "percentage"]);
+    fails("name\ta\tb\n\"u\t1\t2\nv\t3\t4\nw\"\t5\t6\nx\t7\t8\n", &["line 2", "quote"]);
     fails("a,b,name\n1,2,u\n3,4,\"v\n5,6,w\n", &["line 3", "quote"]);
 }
 
 #[test]
-fn units_and_totals_are_pointed_out() {
-    text("who,a,b,c\nu,1,2,61.5 kg\nv,3,4,70 kg\nTotal,4,6,131.5 kg\n")
-        .assert_says(&["have units: \"c\"", "row \"Total\""]);
+fn units_are_pointed_out() {
+    text("who,a,b,c\nu,1,2,61.5 kg\nv,3,4,70 kg\n").assert_says(&["have units: \"c\""]);
+}
+
+#[test]
+fn percentages_are_fractions() {
+    text("a;b\n3,47%;0\n-2 %;100%\n;5%\n").assert_values(array![[0.0347, 0.0], [-0.02, 1.0], [NAN, 0.05]].view());
+}
+
+#[test]
+fn further_headers_and_named_lines_are_skipped() {
+    let survey = read(&case("survey_three_headers.csv"));
+    survey.assert_says(&["200 rows", "further headers", "line 2 and line 3"]);
+    text(CLEAN.replacen('\n', "\ncm,kg,\n", 1)).assert_values(clean_values().view());
+    let skipping = options(|options| options.dialect.skip_lines = vec![[2, 3], [7, 7]]);
+    let file = CLEAN.replacen('\n', "\r\n5,\"2\r\n1,1,1\r\n", 1) + "Source: a survey";
+    try_text(&file, &skipping).unwrap().assert_values(clean_values().view());
+    assert_fails(try_text(file.replace("9e2", "x"), &skipping), &["line 6"]);
+}
+
+#[test]
+fn a_mark_inside_cells_is_not_the_delimiter() {
+    read(&case("gene_counts_exons.txt")).assert_says(&["tabs", "150 rows"]);
+    assert_fails(try_read(&case("proteins.txt"), &ReadOptions::default()), &["line 2", "\"3;2\"", "--columns"]);
 }
 
 #[test]

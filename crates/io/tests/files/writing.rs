@@ -6,22 +6,13 @@ use std::path::Path;
 use ndarray::{Array3, array};
 use serde_json::{Value, json};
 use stickbreak_diagnostics::Draws;
-use stickbreak_io::{ArvizData, Carry, Column, Content, Input, LabelType, ReadOptions, TableWriter, Texts};
+use stickbreak_io::{ArvizData, Column, Content, Input, LabelType, ReadOptions, TableWriter, Texts};
 
 use crate::support::*;
 
-/// Writes the input again with 99 in its gaps.
-fn fill(input: &Path, options: &ReadOptions, out: &Path) {
-    let fill = |block: &mut stickbreak_io::Block| {
-        block.values.mapv_inplace(|value| if value.is_nan() { 99.0 } else { value });
-        Ok(())
-    };
-    Input::open(input, options).unwrap().rewrite(out, fill).unwrap();
-}
-
 fn filled_text(file: &str, options: &ReadOptions) -> String {
     let scratch = Scratch::new();
-    fill(&scratch.file("in.csv", file), options, &scratch.path("out.csv"));
+    fill_with(99.0, scratch.file("in.csv", file), options, scratch.path("out.csv"));
     fs::read_to_string(scratch.path("out.csv")).unwrap()
 }
 
@@ -37,7 +28,7 @@ fn text_that_a_spreadsheet_would_run_stays_text() {
     let cells = ["=1+1", "@cmd", "-x", "-1.5", "<script>"];
     let columns = vec![Column::new("name", Content::Label(LabelType::Text)), Column::new("+a", Content::Real)];
     let values = array![[1.0], [-2.5], [NAN], [1e-9], [7.0]];
-    stickbreak_io::write_table(&scratch.path("out.csv"), columns, &[Texts::from_iter(cells)], values.view()).unwrap();
+    stickbreak_io::write_table(scratch.path("out.csv"), columns, &[Texts::from_iter(cells)], values.view()).unwrap();
     let written = fs::read_to_string(scratch.path("out.csv")).unwrap();
     assert_eq!(written, "name,'+a\n'=1+1,1\n'@cmd,-2.5\n'-x,\n-1.5,1e-9\n<script>,7\n");
     let again = read(&scratch.path("out.csv"));
@@ -63,15 +54,34 @@ fn rewriting_keeps_the_files_own_layout() {
 }
 
 #[test]
-fn rewriting_names_a_column_that_it_cannot_copy_and_spares_its_file() {
+fn a_list_that_is_left_out_is_still_copied() {
     let scratch = Scratch::new();
     let (path, out) = (scratch.path("in.parquet"), scratch.path("out.csv"));
     let columns = vec![Column::new("a", Content::Real), Column::new("list", Content::List(2))];
     stickbreak_io::write_table(&path, columns, &[], grid().view()).unwrap();
-    let input = Input::open(&path, &options(|options| options.exclude = names(&["list"]))).unwrap();
-    let description = input.rewrite(&out, |_| Ok(())).unwrap();
-    assert!(description.to_string().contains("Not copied to the output: \"list\""), "{description}");
-    assert_fails(input.rewrite(&path, |_| Ok(())), &["would lose \"list\""]);
+    let excluding = options(|options| options.exclude = names(&["list"]));
+    fill_with(99.0, &path, &excluding, &path);
+    read(&path).assert_values(grid().slice(ndarray::s![.., 1..]));
+    fill_with(99.0, &path, &excluding, &out);
+    assert!(fs::read_to_string(out).unwrap().starts_with("a,list\n2,\"[7.0, 1.0]\"\n"));
+}
+
+#[test]
+fn another_extension_changes_the_delimiter_and_no_cell() {
+    let scratch = Scratch::new();
+    let path = scratch.file("in.tsv", "# note\nname\ta\tb\nu, v\t01.50\t\nw\t-2\t4.0\n");
+    fill_with(99.0, path, &ReadOptions::default(), scratch.path("out.csv"));
+    assert_eq!(fs::read_to_string(scratch.path("out.csv")).unwrap(), "# note\nname,a,b\n\"u, v\",01.50,99\nw,-2,4.0\n");
+}
+
+#[test]
+fn added_lines_and_percentages_are_written_as_the_file_has_its_own() {
+    let plain = ReadOptions::default();
+    assert_eq!(
+        filled_text("row;col;value\r\nu;x;1\r\n\"v;w\";y;2", &plain).split_once("y;2").unwrap().1,
+        "\r\nu;y;99\r\n\"v;w\";x;99\r\n"
+    );
+    assert_eq!(filled_text("a,b\n1.5%,2\n,3\n4%,5\n", &plain), "a,b\n1.5%,2\n9900%,3\n4%,5\n");
 }
 
 #[test]
@@ -100,10 +110,10 @@ fn parquet_keeps_the_types_of_labels_lists_and_the_index() {
     let (options, out) = (ReadOptions::default(), scratch.path("out.parquet"));
     for name in ["pandas-labels", "pandas-text-index", "pandas-integer-index", "polars-fixed-list"] {
         let input = fixture(&format!("{name}.parquet"));
-        fill(&input, &options, &out);
+        fill_with(99.0, &input, &options, &out);
         let [before, after] = [&input, &out].map(|path| {
             let table = read(path).table;
-            (Input::open(path, &options).unwrap().columns(Carry::Everything).unwrap(), table.values, table.labels)
+            (Input::open(path, &options).unwrap().label_columns().unwrap(), table.values, table.labels)
         });
         assert_eq!(before, after);
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::read::frame::Schema;
 use crate::read::options::{Expected, LongColumns, ReadOptions};
-use crate::table::Texts;
+use crate::texts::Texts;
 
 /// The fields that make a table long.
 #[derive(Clone, Copy)]

@@ -15,14 +15,16 @@ pub use reduced::ReducedStack;
 pub use table::Triplets;
 
 use super::check::CellCheck;
-use super::frame::{self, BLOCK_CELLS, Frame};
+use super::frame::{BLOCK_CELLS, Frame};
 use super::input;
 use super::options::{Absent, ReadOptions, Values};
+use super::rewrite::Plan;
 use super::source::{Outline, Source};
 use crate::error::{Error, Result};
-use crate::table::{Block, Column, Content, Features, LabelType, Texts};
+use crate::table::{Block, Column, Content, Features, LabelType};
+use crate::texts::Texts;
 use crate::words;
-use crate::write::TableWriter;
+use crate::write::Output;
 
 pub(super) fn open(
     path: &Path,
@@ -84,7 +86,10 @@ impl LongFile {
     /// A key column as a label, given all its values.
     fn key_column(&self, field: usize, keys: &Texts) -> Column {
         let field = &self.frame.schema().fields[field];
-        Column::new(&field.name, Content::Label(field.label_type.unwrap_or_else(|| LabelType::of(keys.iter()))))
+        let label_type = field.label_type.unwrap_or_else(|| LabelType::of(keys.iter()));
+        // Keys are kept as text, from which a few types cannot be read back.
+        let stored = field.stored.clone().filter(|stored| keys.to_array(stored.data_type(), keys.len()).is_ok());
+        Column { stored, ..Column::new(&field.name, Content::Label(label_type)) }
     }
 
     fn repeated(&self, line: usize, earlier: Option<usize>) -> Error {
@@ -114,7 +119,7 @@ impl LongFile {
         let schema = self.frame.schema();
         let mut outline = Outline::new(&self.path, format!("{} {form}", schema.format), features, Some(rows));
         outline.labels.extend(label.map(|field| self.name(field).to_owned()));
-        outline.uncopied.extend(schema.fields.iter().filter(|field| !field.is_plain()).map(|field| field.name.clone()));
+        outline.is_long = true;
         outline.notes.clone_from(&schema.notes);
         let unused: Vec<_> = (0..schema.fields.len()).filter(|&field| !self.keys.contains(field)).collect();
         if !unused.is_empty() {
@@ -123,54 +128,46 @@ impl LongFile {
         outline
     }
 
-    /// Writes every line again with its cell of `values`, and then a line for each cell that had none.
+    /// Writes all the `lines` again with their gaps filled from `values`, and then a line for each cell that had none.
     ///
     /// `cell_of` finds a line's cell from its row, column and image keys, and `keys_of` does the reverse.
     fn write_with(
         &self,
         values: ArrayView2<'_, f64>,
-        out: &Path,
+        out: &Output,
+        lines: usize,
         cell_of: impl Fn([&str; 3]) -> Option<(usize, usize)>,
         keys_of: impl Fn((usize, usize)) -> [String; 3],
     ) -> Result<()> {
-        let schema = self.frame.schema();
-        let is_carried = |field: usize| field != self.keys.value && schema.fields[field].is_plain();
-        let carried: Vec<_> = (0..schema.fields.len()).filter(|&field| is_carried(field)).collect();
-        let key_slots = [Some(self.keys.row), Some(self.keys.column), self.keys.image]
-            .map(|key| carried.iter().position(|&field| Some(field) == key));
-        let mut columns = frame::label_columns(self.frame.as_ref(), &carried)?;
-        let value_slot = carried.partition_point(|&field| field < self.keys.value);
-        columns.insert(value_slot, Column::new(self.name(self.keys.value), Content::Real));
-        let mut writer = TableWriter::with_header(out, columns, schema.has_header)?;
-        let mut write = |labels: &[Texts], cells: &[(usize, usize)]| {
-            self.options.check_interrupt()?;
-            writer.write(labels, Array2::from_shape_fn((cells.len(), 1), |(line, _)| values[cells[line]]).view())
-        };
+        let keys: Vec<_> = [self.keys.row, self.keys.column].into_iter().chain(self.keys.image).collect();
+        let adds_lines = self.options.absent != Some(Absent::Zero) && lines < values.len();
+        let plan = Plan { out, options: &self.options, fields: vec![self.keys.value], adds_lines };
+        let mut rewriter = self.frame.rewriter(plan)?;
 
         let mut is_written = Array2::from_elem(values.dim(), false);
-        self.scan(&[], &carried, &mut |_, lines, block| {
-            let keys = |line| key_slots.map(|slot| slot.map_or("", |slot| block.labels[slot].get(line)));
-            let cell = |line| cell_of(keys(line)).filter(|&cell| values.get(cell).is_some());
-            let cells: Option<Vec<_>> = (0..lines.len()).map(cell).collect();
-            let cells = cells.ok_or_else(|| Error::changed(&self.path))?;
-            cells.iter().for_each(|&cell| is_written[cell] = true);
-            write(&block.labels, &cells)
-        })?;
-        if self.options.absent != Some(Absent::Zero) {
-            let mut absent =
-                is_written.indexed_iter().filter(|&(_, &written)| !written).map(|(cell, _)| cell).peekable();
-            while absent.peek().is_some() {
-                let cells: Vec<_> = absent.by_ref().take(BLOCK_CELLS).collect();
-                // The other columns stay short, and a label past the end is empty.
-                let mut labels = vec![Texts::default(); carried.len()];
-                for &cell in &cells {
-                    for (slot, key) in key_slots.iter().zip(keys_of(cell)) {
-                        slot.inspect(|&slot| labels[slot].push(&key));
-                    }
+        self.scan(&[], &keys, &mut |_, own, block| {
+            let mut fills = Array2::from_elem((own.len(), 1), f64::NAN);
+            for (line, fill) in fills.iter_mut().enumerate() {
+                let cell = cell_of([0, 1, 2].map(|key| block.labels.get(key).map_or("", |cells| cells.get(line))));
+                let cell = cell.filter(|&cell| values.get(cell).is_some()).ok_or_else(|| Error::changed(&self.path))?;
+                is_written[cell] = true;
+                if own[line].is_nan() {
+                    *fill = values[cell];
                 }
-                write(&labels, &cells)?;
             }
+            rewriter.write(fills.view())
+        })?;
+        let mut absent = is_written.indexed_iter().filter(|&(_, &written)| !written).map(|(cell, _)| cell).peekable();
+        while adds_lines && absent.peek().is_some() {
+            self.options.check_interrupt()?;
+            let cells: Vec<_> = absent.by_ref().take(BLOCK_CELLS).collect();
+            let mut labels: Vec<_> = keys.iter().map(|&key| (key, Texts::default())).collect();
+            for &cell in &cells {
+                labels.iter_mut().zip(keys_of(cell)).for_each(|((_, texts), key)| texts.push(&key));
+            }
+            rewriter
+                .add_lines(&labels, Array2::from_shape_fn((cells.len(), 1), |(line, _)| values[cells[line]]).view())?;
         }
-        writer.finish()
+        rewriter.finish()
     }
 }

@@ -4,7 +4,6 @@
 //! so a file that is ordered by image needs memory for one block, and any other order still works.
 
 use std::collections::VecDeque;
-use std::path::Path;
 
 use ndarray::ArrayView2;
 
@@ -17,6 +16,7 @@ use crate::read::frame::Visit;
 use crate::read::number::NumberFormat;
 use crate::read::source::{self, Carry, Outline, Rearranged, Source};
 use crate::table::{Block, Column, Features};
+use crate::write::Output;
 
 /// Marks a pixel that no line has given yet. Checked values are never infinite.
 const UNSEEN: f64 = f64::INFINITY;
@@ -25,6 +25,7 @@ pub(super) struct LongStack {
     file: LongFile,
     grid: Grid,
     images: Numbering,
+    lines: usize,
     last_lines: Vec<usize>,
     outline: Outline,
 }
@@ -62,7 +63,7 @@ impl LongStack {
         outline.absent_value = absent_value;
         outline.notes.extend(note);
         outline.notes.extend(is_origin_guessed.then(|| "Positions count from 1, since none is 0.".to_owned()));
-        Ok(Self { file, grid, images, last_lines, outline })
+        Ok(Self { file, grid, images, lines, last_lines, outline })
     }
 
     /// Makes a block of the first `count` open images, the first of which is image `first`.
@@ -119,9 +120,8 @@ impl Source for LongStack {
         if sent == self.last_lines.len() { Ok(()) } else { Err(Error::changed(path)) }
     }
 
-    fn columns(&self, carry: Carry) -> Result<Vec<Column>> {
-        let label = self.file.keys.image.map(|field| self.file.key_column(field, self.images.keys()));
-        Ok(self.outline.columns_after(label, carry))
+    fn label_columns(&self) -> Result<Vec<Column>> {
+        Ok(Vec::from_iter(self.file.keys.image.map(|field| self.file.key_column(field, self.images.keys()))))
     }
 
     fn rearranged(&self) -> Option<&dyn Rearranged> {
@@ -130,12 +130,13 @@ impl Source for LongStack {
 }
 
 impl Rearranged for LongStack {
-    fn write_with(&self, values: ArrayView2<'_, f64>, out: &Path) -> Result<()> {
+    fn write_with(&self, values: ArrayView2<'_, f64>, out: &Output) -> Result<()> {
         let Grid { origin, shape: [_, width] } = self.grid;
         let format = NumberFormat::new(&self.file.options, self.file.frame.schema().decimal);
         self.file.write_with(
             values,
             out,
+            self.lines,
             |[row, column, image]| {
                 let pixel = self.grid.pixel(format.parse(row.as_bytes())?, format.parse(column.as_bytes())?);
                 self.images.get(image).zip(pixel)

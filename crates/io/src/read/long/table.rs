@@ -1,7 +1,5 @@
 //! A long table, held as its lines and never as its full grid.
 
-use std::path::Path;
-
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
@@ -11,7 +9,9 @@ use crate::error::{Error, Result};
 use crate::limits::{self, MAX_LONG_LINES};
 use crate::read::frame::Visit;
 use crate::read::source::{Carry, Outline, Rearranged, Source};
-use crate::table::{Block, Column, Features, Texts};
+use crate::table::{Block, Column, Features};
+use crate::texts::Texts;
+use crate::write::Output;
 
 /// The cells of a long table. Its columns are the input's [features](crate::Input::features).
 pub struct Triplets {
@@ -126,8 +126,8 @@ impl Source for LongTable {
         })
     }
 
-    fn columns(&self, carry: Carry) -> Result<Vec<Column>> {
-        Ok(self.outline.columns_after([self.file.key_column(self.file.keys.row, self.triplets.row_keys())], carry))
+    fn label_columns(&self) -> Result<Vec<Column>> {
+        Ok(vec![self.file.key_column(self.file.keys.row, self.triplets.row_keys())])
     }
 
     fn triplets(&self) -> Option<&Triplets> {
@@ -140,11 +140,12 @@ impl Source for LongTable {
 }
 
 impl Rearranged for LongTable {
-    fn write_with(&self, values: ArrayView2<'_, f64>, out: &Path) -> Result<()> {
+    fn write_with(&self, values: ArrayView2<'_, f64>, out: &Output) -> Result<()> {
         let Triplets { rows, columns, .. } = &self.triplets;
         self.file.write_with(
             values,
             out,
+            self.triplets.cells.len(),
             |[row, column, _]| rows.get(row).zip(columns.get(column)),
             |(row, column)| [rows.keys().get(row), columns.keys().get(column), ""].map(str::to_owned),
         )

@@ -2,61 +2,175 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
-use std::panic::{self, AssertUnwindSafe};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
+use arrow_schema::{DataType, FieldRef, Schema, SchemaRef, TimeUnit};
 use bytes::Bytes;
-use parquet::column::reader::{self, ColumnReader};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::{ARROW_SCHEMA_META_KEY, ProjectionMask};
+use parquet::basic::{ConvertedType, Type as Physical};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
-use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::file::statistics::Statistics;
+use parquet::schema::types::TypePtr;
 
-use crate::error::{AtPath, Error, Result};
+use crate::error::{self, AtPath, Error, Result};
+
+/// What a file says of itself.
+#[derive(Clone)]
+pub(super) struct Footer {
+    metadata: ArrowReaderMetadata,
+    pub(super) rows: usize,
+    /// For each column, its first leaf, and then the number of leaves.
+    leaf_starts: Arc<[usize]>,
+}
+
+impl Footer {
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let contents = Contents::open(path)?;
+        if contents.is_encrypted() {
+            return Err(Error::file(path, "it is encrypted Parquet. Decrypt it with the program that has its keys"));
+        }
+        decode(path, || {
+            let metadata = ArrowReaderMetadata::load(&contents, ArrowReaderOptions::new())?;
+            let groups = metadata.metadata().row_groups().iter();
+            let rows =
+                groups.map(|group| Ok(u32::try_from(group.num_rows())? as usize)).sum::<Result<_, ParquetError>>()?;
+            let (schema, roots) =
+                (metadata.parquet_schema(), metadata.parquet_schema().root_schema().get_fields().len());
+            if roots != metadata.schema().fields().len() {
+                return Err(ParquetError::General("a column is an empty group".to_owned()));
+            }
+            let mut leaf_starts = vec![schema.num_columns(); roots + 1];
+            (0..schema.num_columns()).rev().for_each(|leaf| leaf_starts[schema.get_column_root_idx(leaf)] = leaf);
+            Self { metadata, rows, leaf_starts: leaf_starts.into() }.with_meanings()
+        })
+    }
+
+    /// Gives a meaning to the types that Arrow would take too literally, where the writer recorded none.
+    fn with_meanings(mut self) -> Result<Self, ParquetError> {
+        let meaning = |(root, field): (usize, &FieldRef)| {
+            let stored =
+                Some(self.parquet_type(root)).filter(|own| own.is_primitive() && !field.data_type().is_nested());
+            let data_type = match stored.map(|own| (own.get_physical_type(), own.get_basic_info().converted_type())) {
+                // Spark's instants are in UTC, and nanoseconds would overflow on its dates such as 9999-12-31.
+                Some((Physical::INT96, _)) => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
+                Some((_, ConvertedType::ENUM)) => DataType::Utf8,
+                _ => return field.clone(),
+            };
+            Arc::new(field.as_ref().clone().with_data_type(data_type))
+        };
+        if self.recorded_schema().is_none() {
+            let fields: Vec<_> = self.schema().fields().iter().enumerate().map(meaning).collect();
+            if fields[..] != self.schema().fields()[..] {
+                let schema = Arc::new(Schema::new_with_metadata(fields, self.schema().metadata().clone()));
+                let options = ArrowReaderOptions::new().with_schema(schema);
+                self.metadata = ArrowReaderMetadata::try_new(self.metadata.metadata().clone(), options)?;
+            }
+        }
+        Ok(self)
+    }
+
+    pub(super) fn schema(&self) -> &SchemaRef {
+        self.metadata.schema()
+    }
+
+    /// The Arrow schema that the writer recorded, still encoded.
+    pub(super) fn recorded_schema(&self) -> Option<&str> {
+        let entries = self.metadata.metadata().file_metadata().key_value_metadata()?;
+        entries.iter().find(|entry| entry.key == ARROW_SCHEMA_META_KEY)?.value.as_deref()
+    }
+
+    pub(super) fn parquet_type(&self, root: usize) -> &TypePtr {
+        &self.metadata.parquet_schema().root_schema().get_fields()[root]
+    }
+
+    pub(super) fn groups(&self) -> &[RowGroupMetaData] {
+        self.metadata.metadata().row_groups()
+    }
+
+    pub(super) fn leaves(&self, root: usize) -> Range<usize> {
+        self.leaf_starts[root]..self.leaf_starts[root + 1]
+    }
+
+    /// Whether the column's statistics leave room for a count of the rows.
+    pub(super) fn may_count_rows(&self, root: usize) -> bool {
+        fn range<T: Copy>(least: Option<&T>, most: Option<&T>, widen: impl Fn(T) -> f64) -> Option<f64> {
+            Some(widen(*most?) - widen(*least?))
+        }
+        let Some(group) = self.groups().iter().find(|group| group.num_rows() > 0) else { return false };
+        group.columns()[self.leaves(root)].iter().any(|chunk| {
+            let range = match chunk.statistics() {
+                Some(Statistics::Int32(bounds)) => range(bounds.min_opt(), bounds.max_opt(), f64::from),
+                Some(Statistics::Int64(bounds)) => range(bounds.min_opt(), bounds.max_opt(), |bound| bound as f64),
+                Some(Statistics::Float(bounds)) => range(bounds.min_opt(), bounds.max_opt(), f64::from),
+                Some(Statistics::Double(bounds)) => range(bounds.min_opt(), bounds.max_opt(), f64::from),
+                _ => None,
+            };
+            range.is_none_or(|range| range + 1.0 == group.num_rows() as f64)
+        })
+    }
+}
 
 pub(super) struct ParquetFile {
     pub(super) path: PathBuf,
-    pub(super) metadata: ParquetMetaData,
-    pub(super) group_rows: Vec<usize>,
-    contents: Arc<Contents>,
+    pub(super) footer: Footer,
+    pub(super) contents: Contents,
 }
 
 impl ParquetFile {
-    pub(super) fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path).at(path)?;
-        let contents = Arc::new(Contents { length: file.metadata().at(path)?.len(), file: Arc::new(file) });
-        let metadata = decode(path, || ParquetMetaDataReader::new().parse_and_finish(contents.as_ref()))?;
-        let group_rows = decode(path, || {
-            metadata.row_groups().iter().map(|group| Ok(u32::try_from(group.num_rows())? as usize)).collect()
-        })?;
-        Ok(Self { path: path.to_owned(), metadata, group_rows, contents })
+    pub(super) fn open(path: &Path, footer: Footer) -> Result<Self> {
+        Ok(Self { path: path.to_owned(), footer, contents: Contents::open(path)? })
     }
 
-    pub(super) fn column(&self, group: usize, leaf: usize) -> Result<ColumnReader, ParquetError> {
-        let chunk = self.metadata.row_group(group).column(leaf);
-        let pages = SerializedPageReader::new(self.contents.clone(), chunk, self.group_rows[group], None)?;
-        Ok(reader::get_column_reader(chunk.column_descr_ptr(), Box::new(pages)))
+    /// A function that gives the next `step` rows of these columns, and is told how many there should be.
+    pub(super) fn batches(
+        &self,
+        roots: &[usize],
+        step: usize,
+    ) -> Result<impl FnMut(usize) -> Result<Vec<ArrayRef>> + Send + use<>> {
+        let metadata = &self.footer.metadata;
+        let leaves = roots.iter().flat_map(|&root| self.footer.leaves(root));
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.contents.clone(), metadata.clone())
+            .with_projection(ProjectionMask::leaves(metadata.parquet_schema(), leaves))
+            .with_batch_size(step);
+        let (mut reader, path) = (decode(&self.path, || builder.build())?, self.path.clone());
+        Ok(move |rows| {
+            decode(&path, || match reader.next().transpose()? {
+                Some(batch) if batch.num_rows() == rows => Ok(batch.into_parts().1),
+                _ => Err(ParquetError::EOF("a column has the wrong number of rows".to_owned())),
+            })
+        })
     }
 }
 
-/// Runs the Parquet decoder, which meets some kinds of damage with a panic.
-pub(super) fn decode<T>(path: &Path, step: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
-    let reason = match panic::catch_unwind(AssertUnwindSafe(step)) {
-        Ok(Ok(value)) => return Ok(value),
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => "its contents contradict each other".to_owned(),
-    };
-    Err(Error::file(path, format!("not a readable Parquet file; it may be cut short or damaged ({reason})")))
+fn decode<T>(path: &Path, step: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+    error::decode(path, "Parquet file", step)
 }
 
 /// Reads by position. The clones of a `File` share one cursor, so threads could not use them.
-struct Contents {
+#[derive(Clone)]
+pub(super) struct Contents {
     file: Arc<File>,
     length: u64,
 }
 
-struct Cursor {
+impl Contents {
+    fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path).at(path)?;
+        Ok(Self { length: file.metadata().at(path)?.len(), file: Arc::new(file) })
+    }
+
+    fn is_encrypted(&self) -> bool {
+        self.get_bytes(self.length.saturating_sub(4), 4).is_ok_and(|magic| magic[..] == *b"PARE")
+    }
+}
+
+pub(super) struct Cursor {
     file: Arc<File>,
     position: u64,
 }
@@ -82,7 +196,7 @@ impl ChunkReader for Contents {
     type T = BufReader<Cursor>;
 
     fn get_read(&self, position: u64) -> Result<Self::T, ParquetError> {
-        // Only page headers are read this way.
+        // Page headers are read this way, and a larger read goes past the buffer.
         Ok(BufReader::with_capacity(256, Cursor { file: self.file.clone(), position }))
     }
 

@@ -1,27 +1,13 @@
 //! A text file as UTF-8, cut between records so that threads can parse the pieces.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use encoding_rs::Encoding;
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
+use super::source::Text;
 use crate::error::{AtPath, Error, Result};
 use crate::limits::MAX_LINE_BYTES;
 
 const CHUNK_BYTES: usize = 128 << 10;
-
-/// The file's bytes as UTF-8, without a byte-order mark. With no encoding they pass unchecked.
-pub(super) fn decoded(path: &Path, encoding: Option<&'static Encoding>) -> Result<impl Read + use<>> {
-    let file = File::open(path).at(path)?;
-    Ok(DecodeReaderBytesBuilder::new()
-        .encoding(encoding)
-        .bom_override(true)
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(file))
-}
 
 /// Appends up to `count` bytes, and says whether the text has ended.
 pub(super) fn read_more(path: &Path, text: &mut impl Read, bytes: &mut Vec<u8>, count: usize) -> Result<bool> {
@@ -34,38 +20,42 @@ pub(super) fn read_more(path: &Path, text: &mut impl Read, bytes: &mut Vec<u8>, 
 }
 
 /// Whole records.
-pub(super) struct Chunk {
-    pub(super) bytes: Vec<u8>,
+#[derive(Default)]
+pub(crate) struct Chunk {
+    /// The offset of the first byte in the decoded text.
+    pub(crate) start: usize,
+    pub(crate) bytes: Vec<u8>,
     /// Whether the file ended inside a quoted cell.
     pub(super) has_open_quote: bool,
 }
 
-pub(super) struct Chunks<'a> {
+pub(crate) struct Chunks<'a> {
     path: &'a Path,
     text: Box<dyn Read>,
     delimiter: u8,
+    start: usize,
     unfinished: Vec<u8>,
 }
 
 impl<'a> Chunks<'a> {
-    pub(super) fn new(path: &'a Path, encoding: Option<&'static Encoding>, delimiter: u8, skip: usize) -> Result<Self> {
-        let mut text = Box::new(decoded(path, encoding)?);
-        io::copy(&mut text.by_ref().take(skip as u64), &mut io::sink()).at(path)?;
-        Ok(Self { path, text, delimiter, unfinished: Vec::new() })
+    pub(crate) fn new(source: &'a Text, delimiter: u8, start: usize) -> Result<Self> {
+        let (path, mut text) = (&source.path, Box::new(source.decoded()?));
+        io::copy(&mut text.by_ref().take(start as u64), &mut io::sink()).at(path)?;
+        Ok(Self { path, text, delimiter, start, unfinished: Vec::new() })
     }
 
     fn read(&mut self) -> Result<Option<Chunk>> {
-        let mut bytes = std::mem::take(&mut self.unfinished);
+        let (start, mut bytes) = (self.start, std::mem::take(&mut self.unfinished));
         loop {
             let count = CHUNK_BYTES.max(bytes.len());
             let has_ended = read_more(self.path, &mut self.text, &mut bytes, count)?;
             let (end, has_open_quote) = last_record_end(&bytes, self.delimiter);
             if has_ended {
-                return Ok((!bytes.is_empty()).then_some(Chunk { bytes, has_open_quote }));
+                return Ok((!bytes.is_empty()).then_some(Chunk { start, bytes, has_open_quote }));
             }
             if end > 0 {
-                self.unfinished = bytes.split_off(end);
-                return Ok(Some(Chunk { bytes, has_open_quote: false }));
+                (self.start, self.unfinished) = (start + end, bytes.split_off(end));
+                return Ok(Some(Chunk { start, bytes, has_open_quote: false }));
             }
         }
     }
@@ -83,7 +73,7 @@ impl Iterator for Chunks<'_> {
 ///
 /// As in the `csv` crate, a quote opens a cell only at its start, so `5" disk` is plain text.
 fn last_record_end(bytes: &[u8], delimiter: u8) -> (usize, bool) {
-    // A final CR may be half of a CRLF, which must stay together for lines to be counted.
+    // A final CR may be half of a CRLF, which must stay together.
     let searched = bytes.len() - usize::from(bytes.ends_with(b"\r"));
     let break_in = |start: usize, end: usize| {
         memchr::memrchr2(b'\n', b'\r', bytes.get(start..end.min(searched))?).map(|found| start + found + 1)

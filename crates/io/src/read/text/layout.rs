@@ -1,27 +1,29 @@
 //! What the first lines of a text table are: a title, a header or data.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
 
 use super::records::clean;
 use super::sample::{Line, Sample};
-use crate::error::{Place, Result};
-use crate::read::frame::{self, Field, Holds};
-use crate::read::number::{self, NumberFormat};
-use crate::read::{input, roles};
+use crate::error::Result;
+use crate::read::frame::{Field, Holds};
+use crate::read::number::{self, NumberFormat, Spelling};
+use crate::read::sequence::{self, LEADING_COLUMNS, Sequence};
+use crate::read::{answers, input, roles};
 use crate::table::{self, Index, LabelType};
 use crate::words;
 
 pub(super) struct Layout {
     pub(super) fields: Vec<Field>,
     pub(super) has_header: bool,
-    /// The offset of the first row of data.
+    /// The offsets of the line below any title, and of the first row of data.
+    pub(super) top: usize,
     pub(super) body_start: usize,
     pub(super) notes: Vec<String>,
 }
 
 impl Layout {
-    pub(super) fn infer(path: &Path, sample: &Sample, format: &NumberFormat, header: Option<bool>) -> Result<Self> {
+    pub(super) fn infer(sample: &Sample<'_>, format: &NumberFormat, header: Option<bool>) -> Result<Self> {
+        let (path, place) = (&sample.source.path, |line: &Line| sample.source.place(line.start));
         let judge = Judge { format, width: usual_width(&sample.lines) };
         let lines = &sample.lines[..];
         let top = (0..lines.len()).find(|&line| !judge.is_title(&lines[line..])).unwrap_or(0);
@@ -34,11 +36,16 @@ impl Layout {
             lines[..top].iter().position(|line| judge.is_sparse_row(line)).unwrap_or(top)
         };
         let body = &lines[top + usize::from(has_header)..];
+        let (further, body) = body.split_at(if has_header { judge.further_headers(body) } else { 0 });
         let body_start = body.first().ok_or_else(|| input::no_rows(path))?.start;
 
         let mut notes = Vec::new();
         if top > 0 {
-            notes.push(format!("Skipped the title above line {}.", sample.line_number(lines[top].start)));
+            notes.push(format!("Skipped the title above {}.", place(&lines[top]).position));
+        }
+        if !further.is_empty() {
+            let places: Vec<_> = further.iter().map(|line| place(line).position).collect();
+            notes.push(format!("Skipped as further headers, with words above the numbers: {}.", places.join(" and ")));
         }
         let names = if has_header {
             let numbers = first.cells.iter().filter(|cell| judge.number(cell).is_some_and(f64::is_finite)).count();
@@ -47,8 +54,8 @@ impl Layout {
             }
             judge.names(first, body).ok_or_else(|| {
                 let (names, cells) = (first.cells.len(), judge.width);
-                let place = Place::new(path, format!("line {}", sample.line_number(first.start)));
-                place.error(format!("the header has {}, but the rows have {cells} cells", words::count(names, "name")))
+                place(first)
+                    .error(format!("the header has {}, but the rows have {cells} cells", words::count(names, "name")))
             })?
         } else {
             notes.extend(
@@ -57,17 +64,21 @@ impl Layout {
             let trailing_delimiter = judge.width > 1 && column(body, judge.width - 1).all(str::is_empty);
             (0..judge.width - usize::from(trailing_delimiter)).map(table::stand_in_name).collect()
         };
-        let mut fields: Vec<_> =
-            names.into_iter().enumerate().map(|(position, name)| judge.field(position, name, body)).collect();
+        let mut numeric = 0;
+        let field = |(position, name)| {
+            let field = judge.field(position, name, body, numeric < LEADING_COLUMNS);
+            numeric += usize::from(field.holds == Holds::Numbers && field.index == Index::No);
+            field
+        };
+        let mut fields: Vec<_> = names.into_iter().enumerate().map(field).collect();
         let renamed = table::make_unique(fields.iter_mut().map(|field| &mut field.name));
         notes.extend((!renamed.is_empty()).then(|| format!("Repeated names became {}.", words::list(renamed))));
-        notes.extend(doubts(&fields, body));
-        Ok(Self { fields, has_header, body_start, notes })
+        notes.extend(note_on_units(&fields, body));
+        Ok(Self { fields, has_header, top: lines[top].start, body_start, notes })
     }
 }
 
-/// Notes on what is read as it stands, though the user may have meant otherwise.
-fn doubts(fields: &[Field], body: &[Line]) -> Vec<String> {
+fn note_on_units(fields: &[Field], body: &[Line]) -> Option<String> {
     let has_unit = |cell: &str| {
         let number = cell.trim_end_matches(|mark: char| mark.is_alphabetic() || "°/".contains(mark));
         cell.is_empty() || (number.len() < cell.len() && number::is_decorated_number(number))
@@ -75,17 +86,8 @@ fn doubts(fields: &[Field], body: &[Line]) -> Vec<String> {
     let texts = fields.iter().enumerate().filter(|(_, field)| field.holds == Holds::Text);
     let measured: Vec<_> =
         texts.filter(|&(position, _)| column(body, position).all(has_unit)).map(|(_, field)| &field.name).collect();
-    let mut doubts = Vec::new();
-    if !measured.is_empty() {
-        doubts.push(format!("Taken as labels, since their numbers have units: {}.", words::list(measured)));
-    }
-    let is_total = |name: &&str| {
-        ["total", "totals", "grand total", "sum", "合計"].iter().any(|word| word.eq_ignore_ascii_case(name))
-    };
-    if let Some(name) = column(body, 0).find(is_total) {
-        doubts.push(format!("The row {name:?} is read as data. If it sums the others, remove it."));
-    }
-    doubts
+    (!measured.is_empty())
+        .then(|| format!("Taken as labels, since their numbers have units: {}.", words::list(measured)))
 }
 
 /// The commonest number of cells in a line. A tie goes to the later lines, which are the data.
@@ -136,6 +138,28 @@ impl Judge<'_> {
             || (is_prose && is_short && (is_comment || names_follow || 2 * filled <= self.width))
     }
 
+    /// How many of the lines below a header have words above the numbers, as units or the wording of questions do.
+    fn further_headers(&self, body: &[Line]) -> usize {
+        const MOST: usize = 4;
+        let is_heading = |line: &usize| {
+            let cells = &body[*line].cells;
+            if cells.iter().filter(|cell| self.is_word(cell)).nth(1).is_none() {
+                return false;
+            }
+            let is_above_numbers = |&(position, _): &(usize, &String)| {
+                let mut below =
+                    column(&body[line + 1..], position).take(20).filter(|cell| !self.format.is_missing(cell));
+                self.is_numeric(below.clone()) && below.any(|cell| !self.is_word(cell))
+            };
+            let above: Vec<_> = cells.iter().enumerate().filter(is_above_numbers).map(|(_, cell)| cell).collect();
+            let words = above.iter().filter(|cell| self.is_word(cell) && !number::is_decorated_number(cell)).count();
+            words > 1
+                && 2 * words > above.len()
+                && !above.iter().any(|cell| self.number(cell).is_some_and(f64::is_finite))
+        };
+        (0..MOST.min(body.len() / 2)).take_while(is_heading).count()
+    }
+
     fn is_sparse_row(&self, line: &Line) -> bool {
         line.cells.len() == self.width && !line.cells[0].starts_with('#')
     }
@@ -169,6 +193,7 @@ impl Judge<'_> {
             || has_names
             || names_a_label
             || self.is_numbering(above_numbers(), below)
+            || self.is_axis(above_numbers(), numeric.iter().filter_map(|&position| below[0].cells.get(position)))
             || (cells[0].trim().is_empty() && self.is_row_names(below))
     }
 
@@ -179,11 +204,18 @@ impl Judge<'_> {
         };
         let cells: Vec<_> = cells.skip_while(|cell| cell.trim().is_empty()).collect();
         let own = numbers(&mut cells.iter().copied());
-        if own.len() < cells.len().max(2) || !frame::is_consecutive(&own) {
+        if own.len() < cells.len().max(2) || !sequence::is_consecutive(&own) {
             return false;
         }
         let next = numbers(&mut below[0].cells.iter());
-        own[0] == 0.0 || (own.len() >= 5 && !(next.len() == own.len() && frame::is_consecutive(&next)))
+        own[0] == 0.0 || (own.len() >= 5 && !(next.len() == own.len() && sequence::is_consecutive(&next)))
+    }
+
+    /// Whether these cells rise or fall in even steps, as wavelengths do, and those of the next line do not.
+    fn is_axis<'a>(&self, cells: impl Iterator<Item = &'a String>, next: impl Iterator<Item = &'a String>) -> bool {
+        let number = |cell: &String| self.number(cell).unwrap_or(f64::NAN);
+        let (own, next): (Vec<_>, Vec<_>) = (cells.map(number).collect(), next.map(number).collect());
+        own.len() >= 8 && sequence::has_even_steps(&own) && !sequence::has_even_steps(&next)
     }
 
     /// Whether the first column could be row names: all different, and text or counting up.
@@ -191,7 +223,7 @@ impl Judge<'_> {
         let names = column(lines, 0);
         let numbers: Vec<_> = names.clone().map_while(|cell| self.number(cell)).collect();
         names.clone().collect::<HashSet<_>>().len() == lines.len()
-            && (!self.is_numeric(names) || frame::counts_up(&numbers))
+            && (!self.is_numeric(names) || sequence::counts_up(&numbers))
     }
 
     /// One name per column, the first empty if it is the row names; `None` if the header does not fit the rows.
@@ -217,22 +249,29 @@ impl Judge<'_> {
         (names.len() == width).then_some(names)
     }
 
-    fn field(&self, position: usize, name: String, body: &[Line]) -> Field {
+    fn field(&self, position: usize, name: String, body: &[Line], is_leading: bool) -> Field {
         let cells = column(body, position);
-        let is_numeric = self.is_numeric(cells.clone());
-        let starts_count = cells.clone().next().is_some_and(|first| matches!(self.number(first), Some(0.0 | 1.0)));
-        let numbers = || cells.clone().map(|cell| self.number(cell).unwrap_or(f64::NAN)).collect::<Vec<_>>();
         let (name, index) = match position {
             _ if !name.is_empty() => (name, Index::No),
             0 => ("index".to_owned(), Index::Unnamed),
             _ => (table::stand_in_name(position), Index::No),
         };
-        Field {
-            name,
-            holds: if is_numeric { Holds::Numbers } else { Holds::Text },
-            label_type: (!is_numeric).then_some(LabelType::Text),
-            index,
-            counts_rows: starts_count && frame::counts_up(&numbers()),
+        let mut field = Field { index, label_type: Some(LabelType::Text), ..Field::new(name, Holds::Text) };
+        if !self.is_numeric(cells.clone()) {
+            field.vocabulary = answers::vocabulary(cells, self.format);
+            return field;
         }
+        (field.holds, field.spelling) = (Holds::Numbers, self.format.spelling_of(cells.clone()));
+        let is_whole =
+            |cell: &str| cell.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') || self.format.is_missing(cell);
+        if cells.clone().all(is_whole) {
+            field.label_type = None;
+        }
+        let starts_count = cells.clone().next().is_some_and(|first| matches!(self.number(first), Some(0.0 | 1.0)));
+        if field.spelling == Spelling::Plain && (is_leading || starts_count) {
+            let numbers: Vec<_> = cells.map(|cell| self.number(cell).unwrap_or(f64::NAN)).collect();
+            field.sequence = Sequence::of(&numbers, is_leading);
+        }
+        field
     }
 }

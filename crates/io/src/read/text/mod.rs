@@ -2,35 +2,43 @@
 
 mod chunks;
 mod layout;
+mod patch;
 mod records;
 mod sample;
+mod source;
+mod typed;
 
-use std::path::{Path, PathBuf};
-
-use encoding_rs::Encoding;
 use rayon::prelude::*;
 
-use self::chunks::{Chunk, Chunks};
+pub(super) use self::chunks::{Chunk, Chunks};
 use self::layout::Layout;
+use self::patch::Patcher;
 use self::records::Records;
 use self::sample::Sample;
+use self::source::Origin;
+#[cfg(feature = "workbooks")]
+pub(super) use self::source::Sheet;
+pub(super) use self::source::Text;
 use super::frame::{Frame, Schema, Visit};
-use super::number::{self, NumberFormat};
+use super::number::{self, NumberFormat, Spelling};
 use super::options::{Decimal, ReadOptions};
-use super::source;
+use super::rewrite::{BatchRewriter, Plan, Rewriter};
 use crate::error::{Error, Place, Result};
-use crate::table::{Block, Texts};
+use crate::table::Block;
+use crate::texts::Texts;
 use crate::words;
+use crate::write::{self, Format, Output};
 
 const CHUNKS_PER_BLOCK: usize = 32;
 
 pub(super) struct TextFrame {
-    path: PathBuf,
-    encoding: Option<&'static Encoding>,
+    text: Text,
     delimiter: u8,
+    line_end: &'static str,
     format: NumberFormat,
+    /// The offsets of the line below any title, and of the first row of data.
+    top: usize,
     body_start: usize,
-    body_line: usize,
     skips_empty_rows: bool,
     schema: Schema,
 }
@@ -39,7 +47,7 @@ pub(super) struct TextFrame {
 #[derive(Clone, Copy)]
 enum Slot {
     Skip,
-    Value(usize),
+    Value(usize, Spelling),
     Label(usize),
 }
 
@@ -50,81 +58,90 @@ struct Part {
     labels: Vec<Texts>,
 }
 
-/// A fault in a chunk, whose line is known only once the lines before the chunk are counted.
+/// Finding a fault's line takes a pass over the file, so only the first fault becomes an error.
 struct Fault {
     offset: usize,
     kind: FaultKind,
 }
 
 enum FaultKind {
-    NotUtf8,
+    NotText(Vec<u8>),
     OpenQuote,
+    SwallowedRows,
     Ragged { cells: usize },
     NotANumber { field: usize, cell: String },
 }
 
 impl TextFrame {
-    pub(super) fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
-        let encoding = options.dialect.encoding.as_deref().map(|name| find_encoding(path, name)).transpose()?;
-        let sample = Sample::read(path, encoding, options)?;
-        let decimal = sample.decimal(path, options)?;
+    pub(super) fn open(text: Text, options: &ReadOptions) -> Result<Self> {
+        let sample = Sample::read(&text, options)?;
+        let decimal = sample.decimal(options)?;
         let format = NumberFormat::new(options, decimal);
-        let Layout { fields, has_header, body_start, notes } =
-            Layout::infer(path, &sample, &format, options.dialect.header)?;
-        let delimiters = match sample.delimiter {
-            b',' => "commas".to_owned(),
-            b';' => "semicolons".to_owned(),
-            b'\t' => "tabs".to_owned(),
-            b' ' => "spaces".to_owned(),
-            other => format!("{:?}", char::from(other)),
+        let Layout { fields, has_header, top, body_start, mut notes } =
+            Layout::infer(&sample, &format, options.dialect.header)?;
+        let (delimiter, line_end) = (sample.delimiter, sample.line_end);
+        let kind = match (&text.origin, delimiter) {
+            (Origin::Sheet(sheet), _) => {
+                notes.extend_from_slice(&sheet.notes);
+                format!("the sheet {:?}", sheet.name)
+            }
+            (_, b',') => "text separated by commas".to_owned(),
+            (_, b';') => "text separated by semicolons".to_owned(),
+            (_, b'\t') => "text separated by tabs".to_owned(),
+            (_, b' ') => "text separated by spaces".to_owned(),
+            (_, other) => format!("text separated by {:?}", char::from(other)),
         };
         let commas = if decimal == Decimal::Comma { ", with decimal commas" } else { "" };
-        Ok(Self {
-            path: path.to_owned(),
-            encoding,
-            delimiter: sample.delimiter,
-            format,
-            body_start,
-            body_line: sample.line_number(body_start),
-            skips_empty_rows: false,
-            schema: Schema {
-                format: format!("text separated by {delimiters}{commas}"),
-                fields,
-                has_header,
-                decimal,
-                rows: None,
-                notes,
-            },
-        })
+        let schema = Schema { format: format!("{kind}{commas}"), fields, has_header, decimal, rows: None, notes };
+        Ok(Self { text, delimiter, line_end, format, top, body_start, skips_empty_rows: false, schema })
     }
 
     fn chunks(&self) -> Result<Chunks<'_>> {
-        Chunks::new(&self.path, self.encoding, self.delimiter, self.body_start)
+        Chunks::new(&self.text, self.delimiter, self.body_start)
+    }
+
+    fn is_row(&self, records: &Records<'_>) -> bool {
+        !(self.skips_empty_rows && records.cells().all(|cell| cell.trim_ascii().is_empty()))
     }
 
     /// Moves to the next record that is a row, and says whether there was one.
     fn next_row(&self, records: &mut Records<'_>) -> bool {
         while records.advance() {
-            if !(self.skips_empty_rows && records.cells().all(|cell| cell.trim_ascii().is_empty())) {
+            if self.is_row(records) {
                 return true;
             }
         }
         false
     }
 
+    fn slots(&self, values: &[usize], labels: &[usize]) -> Vec<Slot> {
+        let fields = &self.schema.fields;
+        let mut slots = vec![Slot::Skip; fields.len()];
+        values
+            .iter()
+            .enumerate()
+            .for_each(|(column, &field)| slots[field] = Slot::Value(column, fields[field].spelling));
+        labels.iter().enumerate().for_each(|(label, &field)| slots[field] = Slot::Label(label));
+        slots
+    }
+
     fn parse(&self, chunk: &Chunk, slots: &[Slot], width: usize, labels: usize) -> Result<Part, Fault> {
-        if let Some(offset) = sample::first_non_text(&chunk.bytes) {
-            return Err(Fault { offset, kind: FaultKind::NotUtf8 });
+        if self.text.first_non_text(&chunk.bytes).is_some() {
+            return Err(Fault { offset: chunk.start, kind: FaultKind::NotText(chunk.bytes.clone()) });
         }
+        let has_quotes = memchr::memchr(b'"', &chunk.bytes).is_some();
         let mut part = Part { rows: 0, values: Vec::new(), labels: vec![Texts::default(); labels] };
         let mut records = Records::new(&chunk.bytes, self.delimiter);
         let mut last_start = 0;
         while self.next_row(&mut records) {
-            let fault = |kind| Fault { offset: records.start(), kind };
+            let fault = |kind| Fault { offset: chunk.start + records.start(), kind };
             let ragged = || fault(FaultKind::Ragged { cells: records.cells().count() });
             if chunk.has_open_quote {
-                last_start = records.start();
+                last_start = chunk.start + records.start();
                 continue;
+            }
+            if has_quotes && records.spans_lines() && records.cells().any(|cell| self.holds_rows(cell)) {
+                return Err(fault(FaultKind::SwallowedRows));
             }
             part.values.resize(part.values.len() + width, 0.0);
             let row = &mut part.values[part.rows * width..];
@@ -133,14 +150,16 @@ impl TextFrame {
                 let cell = cells.next().ok_or_else(ragged)?;
                 match slot {
                     Slot::Skip => {}
-                    Slot::Value(column) => {
-                        row[column] = self.format.parse(cell).ok_or_else(|| match records.cells().count() {
-                            // A cell too many or too few moves text into numeric columns, and is the real fault.
-                            count if count != slots.len() && !self.is_padded(&records) => ragged(),
-                            _ => {
-                                fault(FaultKind::NotANumber { field, cell: String::from_utf8_lossy(cell).into_owned() })
-                            }
-                        })?;
+                    Slot::Value(column, spelling) => {
+                        row[column] =
+                            self.format.parse_as(spelling, cell).ok_or_else(|| match records.cells().count() {
+                                // A cell too many or too few moves text into numeric columns, and is the real fault.
+                                count if count != slots.len() && !self.is_padded(&records) => ragged(),
+                                _ => fault(FaultKind::NotANumber {
+                                    field,
+                                    cell: String::from_utf8_lossy(cell).into_owned(),
+                                }),
+                            })?;
                     }
                     Slot::Label(label) => part.labels[label].push(records::clean(&String::from_utf8_lossy(cell))),
                 }
@@ -153,42 +172,55 @@ impl TextFrame {
         if chunk.has_open_quote { Err(Fault { offset: last_start, kind: FaultKind::OpenQuote }) } else { Ok(part) }
     }
 
+    /// Whether a quoted cell runs over a line end and has a whole row's numbers in it, as between two stray quotes.
+    fn holds_rows(&self, cell: &[u8]) -> bool {
+        let pieces = || cell.split(|byte| [self.delimiter, b'\n', b'\r'].contains(byte));
+        let numbers = pieces().filter(|piece| self.format.parse(piece).is_some_and(f64::is_finite)).count();
+        let numeric = self.schema.fields.iter().filter(|field| field.holds == super::frame::Holds::Numbers).count();
+        matches!(self.text.origin, Origin::File(_))
+            && memchr::memchr2(b'\n', b'\r', cell).is_some()
+            && memchr::memchr_iter(self.delimiter, cell).count() + 1 >= self.schema.fields.len()
+            && 2 * numbers > numeric
+    }
+
     /// Whether the record has extra cells, all empty, as spreadsheets and trailing delimiters leave.
     fn is_padded(&self, records: &Records<'_>) -> bool {
         let mut extra = records.cells().skip(self.schema.fields.len()).peekable();
         extra.peek().is_some() && extra.all(|cell| cell.trim_ascii().is_empty())
     }
 
-    /// Reads the file again as far as `find` returns an offset in a chunk, and gives that offset's line.
-    fn line_of(&self, mut find: impl FnMut(&Chunk) -> Option<usize>) -> Place {
-        let mut line = self.body_line;
-        for chunk in self.chunks().into_iter().flatten().map_while(Result::ok) {
-            let found = find(&chunk);
-            line += chunks::count_lines(&chunk.bytes[..found.unwrap_or(usize::MAX).min(chunk.bytes.len())]);
-            if found.is_some() {
-                break;
-            }
-        }
-        Place::new(&self.path, format!("line {line}"))
-    }
-
-    fn error(&self, chunk: usize, Fault { offset, kind }: Fault) -> Error {
-        let mut numbers = 0..;
-        let place = self.line_of(|_| (numbers.next() == Some(chunk)).then_some(offset));
-        let fields = &self.schema.fields;
+    fn error(&self, Fault { offset, kind }: Fault) -> Error {
+        let (place, fields) = (|| self.text.place(offset), &self.schema.fields);
         match kind {
-            FaultKind::NotUtf8 => sample::not_utf8(place),
-            FaultKind::OpenQuote => place.error("a quote opens here and never closes"),
+            FaultKind::NotText(bytes) => self.text.not_text(&bytes, offset),
+            FaultKind::OpenQuote => place().error("a quote opens here and never closes"),
+            FaultKind::SwallowedRows => place().error(
+                "a quote opens here and closes only in a later row. Remove it, or write the cell between quotes with \
+                 its own quotes doubled",
+            ),
             FaultKind::NotANumber { field, cell } => {
-                place.in_column(&fields[field].name).error(number::not_a_number(&cell))
+                place().in_column(&fields[field].name).error(number::not_a_number(&cell, fields[field].spelling))
             }
             FaultKind::Ragged { cells } => {
                 let detail = match fields.get(cells) {
                     Some(field) => format!("it ends before column {:?}", field.name),
                     None => format!("column {} is one too many", fields.len() + 1),
                 };
-                place.error(format!("the row has {}, not {}: {detail}", words::count(cells, "cell"), fields.len()))
+                let (own, advice) = (words::count(cells, "cell"), "If it is not data, give --skip-lines");
+                place().error(format!("the row has {own}, not {}: {detail}. {advice}", fields.len()))
             }
+        }
+    }
+
+    /// The delimiter of an output that is a patched copy of this file. It changes only where the name says so.
+    fn delimiter_in(&self, out: &Output) -> Option<u8> {
+        match (write::extension(out.path()).as_str(), out.format()) {
+            _ if matches!(self.text.origin, Origin::Sheet(_)) => None,
+            ("csv", _) if self.delimiter == b';' => Some(b';'),
+            (own, Ok(Format::Text { .. }) | Err(_)) if own == write::extension(&self.text.path) => Some(self.delimiter),
+            ("csv" | "tsv" | "tab", Ok(Format::Text { delimiter })) => Some(delimiter),
+            (_, Ok(Format::Text { .. })) => Some(self.delimiter),
+            _ => None,
         }
     }
 }
@@ -199,59 +231,54 @@ impl Frame for TextFrame {
     }
 
     fn scan(&self, values: &[usize], labels: &[usize], visit: Visit<'_>) -> Result<()> {
-        let mut slots = vec![Slot::Skip; self.schema.fields.len()];
-        values.iter().enumerate().for_each(|(column, &field)| slots[field] = Slot::Value(column));
-        labels.iter().enumerate().for_each(|(label, &field)| slots[field] = Slot::Label(label));
+        let slots = self.slots(values, labels);
         let mut chunks = self.chunks()?;
-        let mut chunks_done = 0;
         loop {
             let round = chunks.by_ref().take(CHUNKS_PER_BLOCK).collect::<Result<Vec<_>>>()?;
             if round.is_empty() {
-                return Ok(());
+                return self.text.check_unchanged();
             }
             let parts: Vec<_> =
                 round.par_iter().map(|chunk| self.parse(chunk, &slots, values.len(), labels.len())).collect();
             let mut cells = Vec::with_capacity(parts.iter().flatten().map(|part| part.values.len()).sum());
             let (mut rows, mut texts) = (0, vec![Texts::default(); labels.len()]);
             for part in parts {
-                let part = part.map_err(|fault| self.error(chunks_done, fault))?;
+                let part =
+                    part.map_err(|fault| self.text.check_unchanged().err().unwrap_or_else(|| self.error(fault)))?;
                 cells.extend_from_slice(&part.values);
                 texts.iter_mut().zip(&part.labels).for_each(|(whole, part)| whole.append(part));
                 rows += part.rows;
-                chunks_done += 1;
             }
             if rows > 0 {
-                visit(Block { values: source::matrix(&self.path, rows, values.len(), cells)?, labels: texts })?;
+                let values = super::source::matrix(&self.text.path, rows, values.len(), cells)?;
+                visit(Block { values, labels: texts })?;
             }
         }
     }
 
     fn locate(&self, row: usize) -> Place {
         let mut rows = 0..;
-        self.line_of(|chunk| {
+        let start = self.chunks().into_iter().flatten().map_while(Result::ok).find_map(|chunk| {
             let mut records = Records::new(&chunk.bytes, self.delimiter);
             while self.next_row(&mut records) {
                 if rows.next() == Some(row) {
-                    return Some(records.start());
+                    return Some(chunk.start + records.start());
                 }
             }
             None
-        })
+        });
+        self.text.place(start.unwrap_or(usize::MAX))
     }
 
     fn skip_empty_rows(&mut self) {
         self.skips_empty_rows = true;
     }
-}
 
-fn find_encoding(path: &Path, name: &str) -> Result<&'static Encoding> {
-    // Python's names for two common encodings are not among the web's.
-    let label = match name.to_ascii_lowercase().as_str() {
-        "cp932" => "shift_jis",
-        "latin-1" => "latin1",
-        _ => name,
-    };
-    Encoding::for_label(label.as_bytes()).ok_or_else(|| {
-        Error::file(path, format!("--encoding {name} is not known. Names such as shift_jis, windows-1252 and gbk are"))
-    })
+    fn rewriter<'a>(&'a self, plan: Plan<'a>) -> Result<Box<dyn Rewriter + 'a>> {
+        if let Some(delimiter) = self.delimiter_in(plan.out) {
+            return Ok(Box::new(Patcher::new(self, plan, delimiter)?));
+        }
+        let (stored, out) = (typed::stored(self, &plan.fields)?, plan.out);
+        Ok(Box::new(BatchRewriter::new(self, stored, plan, |schema, _| write::sink(out, schema))?))
+    }
 }

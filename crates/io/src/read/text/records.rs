@@ -1,5 +1,8 @@
 //! The records and cells of a piece of text.
 
+use std::io::{Chain, Read};
+use std::ops::Range;
+
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
 use crate::table;
@@ -7,14 +10,16 @@ use crate::table;
 /// Reads records one at a time, skipping blank lines.
 pub(super) struct Records<'a> {
     bytes: &'a [u8],
-    reader: Reader<&'a [u8]>,
+    reader: Reader<Chain<&'a [u8], &'a [u8]>>,
     record: ByteRecord,
     delimiter: u8,
 }
 
 impl<'a> Records<'a> {
     pub(super) fn new(bytes: &'a [u8], delimiter: u8) -> Self {
-        let reader = ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(bytes);
+        // The parser drops a byte-order mark at its start, so a row would depend on where its piece of text began.
+        let text = b"\n".chain(bytes);
+        let reader = ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text);
         Self { bytes, reader, record: ByteRecord::new(), delimiter }
     }
 
@@ -37,10 +42,35 @@ impl<'a> Records<'a> {
         self.record.iter().filter(move |cell| keeps_empty || !cell.is_empty())
     }
 
+    /// Whether a cell has a line end in it.
+    pub(super) fn spans_lines(&self) -> bool {
+        memchr::memchr2(b'\n', b'\r', self.record.as_slice()).is_some()
+    }
+
     /// The offset of the record's first byte.
     pub(super) fn start(&self) -> usize {
-        let after_previous = self.record.position().map_or(0, |position| position.byte() as usize);
+        let after_previous = self.record.position().map_or(0, |position| position.byte().saturating_sub(1) as usize);
         after_previous + self.bytes[after_previous..].iter().take_while(|byte| b"\r\n".contains(byte)).count()
+    }
+}
+
+/// Where each cell of the record at `start` is, with its quotes, and where the record ends.
+pub(super) fn spans(bytes: &[u8], start: usize, delimiter: u8) -> (Vec<Range<usize>>, usize) {
+    let (mut spans, mut at) = (Vec::new(), start);
+    loop {
+        let first = at;
+        // A doubled quote closes the cell and at once opens it again.
+        while bytes.get(at) == Some(&b'"') {
+            at = memchr::memchr(b'"', &bytes[at + 1..]).map_or(bytes.len(), |length| at + length + 2);
+        }
+        at += bytes[at..].iter().take_while(|byte| ![delimiter, b'\r', b'\n'].contains(byte)).count();
+        if delimiter != b' ' || !matches!(&bytes[first..at], b"" | b"\"\"") {
+            spans.push(first..at);
+        }
+        if bytes.get(at) != Some(&delimiter) {
+            return (spans, at);
+        }
+        at += 1;
     }
 }
 

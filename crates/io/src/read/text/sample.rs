@@ -2,13 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::path::Path;
-
-use encoding_rs::Encoding;
 
 use super::chunks;
 use super::records::Records;
-use crate::error::{Error, Place, Result};
+use super::source::{Origin, Text};
+use crate::error::Result;
 use crate::limits::MAX_LINE_BYTES;
 use crate::read::number::{self, NumberFormat};
 use crate::read::options::{Decimal, ReadOptions};
@@ -21,9 +19,10 @@ const MOST_LINES: usize = 1000;
 /// In order of preference.
 const DELIMITERS: [u8; 5] = [b'\t', b';', b',', b'|', b' '];
 
-pub(super) struct Sample {
-    text: String,
+pub(super) struct Sample<'a> {
+    pub(super) source: &'a Text,
     pub(super) delimiter: u8,
+    pub(super) line_end: &'static str,
     pub(super) lines: Vec<Line>,
 }
 
@@ -33,9 +32,9 @@ pub(super) struct Line {
     pub(super) cells: Vec<String>,
 }
 
-impl Sample {
-    pub(super) fn read(path: &Path, encoding: Option<&'static Encoding>, options: &ReadOptions) -> Result<Self> {
-        let mut file = chunks::decoded(path, encoding)?;
+impl<'a> Sample<'a> {
+    pub(super) fn read(source: &'a Text, options: &ReadOptions) -> Result<Self> {
+        let (path, mut file) = (&source.path, source.decoded()?);
         let mut bytes = Vec::new();
         let mut has_ended = chunks::read_more(path, &mut file, &mut bytes, SAMPLE_BYTES)?;
         while !has_ended
@@ -47,27 +46,27 @@ impl Sample {
         if !has_ended {
             bytes.truncate(memchr::memrchr2(b'\n', b'\r', &bytes).unwrap_or(0));
         }
-        if let Some(offset) = first_non_text(&bytes) {
-            return Err(not_utf8(Place::new(path, format!("line {}", chunks::count_lines(&bytes[..offset]) + 1))));
+        if source.first_non_text(&bytes).is_some() {
+            return Err(source.not_text(&bytes, 0));
         }
         let text = String::from_utf8_lossy(&bytes).into_owned();
-        let delimiter = options.dialect.delimiter.unwrap_or_else(|| likeliest_delimiter(&text, options));
+        let delimiter = match source.origin {
+            Origin::Sheet(_) => b',',
+            Origin::File(_) => options.dialect.delimiter.unwrap_or_else(|| likeliest_delimiter(&text, options)),
+        };
         let mut records = Records::new(text.as_bytes(), delimiter);
         let mut lines = Vec::new();
         while lines.len() < MOST_LINES && records.advance() {
             let cells = records.cells().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect();
             lines.push(Line { start: records.start(), cells });
         }
-        Ok(Self { text, delimiter, lines })
-    }
-
-    /// The number of the line that holds this offset.
-    pub(super) fn line_number(&self, offset: usize) -> usize {
-        chunks::count_lines(&self.text.as_bytes()[..offset]) + 1
+        let before_last = &text[..lines.last().map_or(0, |last| last.start)];
+        let line_end = ["\r\n", "\r"].into_iter().find(|end| before_last.ends_with(end)).unwrap_or("\n");
+        Ok(Self { source, delimiter, line_end, lines })
     }
 
     /// The decimal mark that the cells show, or an error if they could all be grouped thousands.
-    pub(super) fn decimal(&self, path: &Path, options: &ReadOptions) -> Result<Decimal> {
+    pub(super) fn decimal(&self, options: &ReadOptions) -> Result<Decimal> {
         if let Some(stated) = options.dialect.decimal {
             return Ok(stated);
         }
@@ -85,19 +84,17 @@ impl Sample {
         let is_certain =
             |cells: &[(usize, &str)], mark| cells.iter().filter(|(_, cell)| !number::is_grouped(cell, mark)).count();
         match (is_certain(&points, '.'), is_certain(&commas, ','), commas.first().or(points.first())) {
-            (0, 0, Some(&(start, cell))) => {
-                Err(Place::new(path, format!("line {}", self.line_number(start))).error(format!(
-                    "{} could have a decimal mark or a thousands separator. Give --decimal point or --decimal comma",
-                    words::quote(cell)
-                )))
-            }
+            (0, 0, Some(&(start, cell))) => Err(self.source.place(start).error(format!(
+                "{} could have a decimal mark or a thousands separator. Give --decimal point or --decimal comma",
+                words::quote(cell)
+            ))),
             (points, commas, _) if commas > points => Ok(Decimal::Comma),
             _ => Ok(Decimal::Point),
         }
     }
 }
 
-/// The delimiter that leaves the most of the text in numbers, on lines of the usual length.
+/// The delimiter that leaves the most of the text in numbers, among those on which about the most lines agree.
 fn likeliest_delimiter(text: &str, options: &ReadOptions) -> u8 {
     let formats = [Decimal::Point, Decimal::Comma].map(|decimal| NumberFormat::new(options, decimal));
     let score = |delimiter: u8| {
@@ -121,16 +118,11 @@ fn likeliest_delimiter(text: &str, options: &ReadOptions) -> u8 {
             let scored = present.into_iter().filter_map(|delimiter| Some((delimiter, score(delimiter)?)));
             // Spaces also part the words of any text, so they must uncover numbers in more than a title.
             let plausible = scored.filter(|&(delimiter, (bytes, lines))| delimiter != b' ' || (bytes > 0 && lines > 1));
-            plausible.min_by_key(|&(_, score)| Reverse(score)).map_or(b',', |(delimiter, _)| delimiter)
+            let plausible: Vec<_> = plausible.collect();
+            // A mark inside cells, as in `17;17`, can uncover many numbers, but not as many on every line.
+            let most_lines = plausible.iter().map(|&(_, (bytes, lines))| if bytes > 0 { lines } else { 0 }).max();
+            let agreed = plausible.into_iter().filter(|&(_, (_, lines))| Some(lines + lines / 4 + 2) >= most_lines);
+            agreed.min_by_key(|&(_, score)| Reverse(score)).map_or(b',', |(delimiter, _)| delimiter)
         }
     }
-}
-
-/// The offset of the first byte that UTF-8 text cannot have. UTF-16 with no byte-order mark shows as zeros.
-pub(super) fn first_non_text(bytes: &[u8]) -> Option<usize> {
-    str::from_utf8(bytes).err().map(|error| error.valid_up_to()).or_else(|| memchr::memchr(0, bytes))
-}
-
-pub(super) fn not_utf8(place: Place) -> Error {
-    place.error("the text is not UTF-8. Name its encoding with --encoding, such as shift_jis, windows-1252 or utf-16le")
 }
