@@ -45,6 +45,35 @@ pub enum Error {
         /// The largest size allowed.
         limit: usize,
     },
+    /// A covariate lacks a value.
+    #[error("the covariate {name:?} has no value in row {}; fill it in, or leave the row or the covariate out", row + 1)]
+    CovariateGap {
+        /// The covariate.
+        name: String,
+        /// The first row that lacks it.
+        row: usize,
+    },
+    /// A row has a level of a covariate whose effect is unknown.
+    #[error("row {} has {level:?} for the covariate {name:?}, a level that the fit never saw", row + 1)]
+    UnseenLevel {
+        /// The covariate.
+        name: String,
+        /// The level.
+        level: String,
+        /// The first row that has it.
+        row: usize,
+    },
+    /// A covariate's effect cannot be told from those of others, or from the mean.
+    #[error(
+        "the covariate {name:?} {}, so its effect cannot be fitted; leave it out",
+        if others.is_empty() { "does not vary".into() } else { format!("is determined by {}", others.join(" and ")) }
+    )]
+    DeterminedCovariate {
+        /// The covariate.
+        name: String,
+        /// Those before it, unless it is constant.
+        others: Vec<String>,
+    },
     /// Scores were asked of a fit that has none.
     #[error(
         "factorize describes a stack by its one mean image, so it has no rows to project; \

@@ -33,8 +33,15 @@ pub(crate) fn normals(shape: (usize, usize), rng: &mut ChainRng) -> Array2<f64> 
 }
 
 /// A Gamma draw of rate 1; NaN for a shape that is not positive.
-pub(crate) fn gamma(shape: f64, rng: &mut ChainRng) -> f64 {
+pub(crate) fn gamma(shape: f64, rng: &mut impl rand::Rng) -> f64 {
     Gamma::new(shape, 1.0).map_or(f64::NAN, |gamma| gamma.sample(rng))
+}
+
+/// A Dirichlet draw.
+pub(crate) fn dirichlet<const N: usize>(shapes: [f64; N], rng: &mut ChainRng) -> [f64; N] {
+    let draws = shapes.map(|shape| if shape > 0.0 { gamma(shape, rng).max(1e-100) } else { 0.0 });
+    let total: f64 = draws.iter().sum();
+    draws.map(|draw| draw / total)
 }
 
 pub(crate) fn chi_squared(freedom: usize, rng: &mut ChainRng) -> f64 {

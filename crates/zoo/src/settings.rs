@@ -1,5 +1,7 @@
 //! The settings that every model shares.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use stickbreak_samplers::Control;
 
@@ -43,6 +45,51 @@ pub enum Rotation {
     Oblimin,
     /// Varimax, which keeps them uncorrelated.
     Varimax,
+}
+
+/// When a Gibbs run of an adaptive model stops, if its length is not given.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Until {
+    /// Once it has converged or, past an allowance of work, once the answer is known to a stated precision.
+    #[default]
+    Settled,
+    /// Only once it has converged.
+    Converged,
+}
+
+/// What a run would answer if it stopped now.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct AnswerSoFar {
+    /// The most frequent number of dimensions.
+    pub estimate: usize,
+    /// Their mean.
+    pub mean: f64,
+    /// Its Monte Carlo error; `None` during warm-up.
+    pub mean_mcse: Option<f64>,
+}
+
+/// A function to call, from a working thread, whenever a run has a new [`AnswerSoFar`]. By default there is none.
+#[derive(Clone, Default)]
+pub struct AnswerListener(Option<Arc<dyn Fn(AnswerSoFar) + Send + Sync>>);
+
+impl AnswerListener {
+    pub(crate) fn tell(&self, answer: AnswerSoFar) {
+        self.0.iter().for_each(|listener| listener(answer));
+    }
+}
+
+impl<F: Fn(AnswerSoFar) + Send + Sync + 'static> From<F> for AnswerListener {
+    fn from(listener: F) -> Self {
+        Self(Some(Arc::new(listener)))
+    }
+}
+
+impl std::fmt::Debug for AnswerListener {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("AnswerListener").finish_non_exhaustive()
+    }
 }
 
 /// The priors that are too wide to simulate from, so that calibration can narrow them. The defaults suit any data.
@@ -97,7 +144,9 @@ pub struct Settings {
     pub max_dimensions: Option<usize>,
     /// The number of chains.
     pub chains: usize,
-    /// The exact number of draws per chain. Left open, chains run until they have converged.
+    /// When chains stop by themselves.
+    pub until: Until,
+    /// The exact number of draws per chain. Left open, chains run as [`until`](Self::until) says.
     pub draws: Option<usize>,
     /// The exact number of warm-up steps per chain.
     pub warmup: Option<usize>,
@@ -115,6 +164,8 @@ pub struct Settings {
     pub whiten: bool,
     /// Progress and cancellation.
     pub control: Control,
+    /// Who is told the answer so far.
+    pub on_answer: AnswerListener,
 }
 
 impl Default for Settings {
@@ -133,11 +184,18 @@ impl Default for Settings {
             rotation: Rotation::default(),
             whiten: false,
             control: Control::default(),
+            until: Until::default(),
+            on_answer: AnswerListener::default(),
         }
     }
 }
 
 impl Settings {
+    /// Whether a run may end without having converged, once it has settled.
+    pub(crate) fn may_settle(&self) -> bool {
+        self.until == Until::Settled && self.variant == Variant::Adaptive
+    }
+
     pub(crate) fn validate(&self) -> Result<(), Error> {
         let counts = [
             ("the number of chains", Some(self.chains)),

@@ -1,6 +1,6 @@
 //! The map between the data's columns and the ones that the model sees.
 
-use ndarray::{Array2, ArrayView1, ArrayView2, Axis, s};
+use ndarray::{Array2, ArrayView2, Axis, s};
 use serde::{Deserialize, Serialize};
 
 use crate::linalg::{Eigen, Rows, add_product, centre_rows, eigen, gram, product, scale_rows};
@@ -22,17 +22,36 @@ pub(crate) struct Columns {
     pub(crate) constraints: Array2<f64>,
     /// The directions that the data lack as a result, each of inner product 1 with its own constraint alone.
     pub(crate) lost: Array2<f64>,
+    /// The size in x of one unit of each of the model's latent columns. Without them, x is the latent value itself.
+    #[serde(default)]
+    pub(crate) scales: Vec<f64>,
 }
 
 impl Columns {
     pub(crate) fn independent(columns: Vec<Column>) -> Self {
         let width = columns.iter().filter_map(|column| column.source).max().map_or(0, |last| last + 1);
-        Self { columns, constraints: Array2::zeros((0, width)), lost: Array2::zeros((0, width)) }
+        Self { columns, constraints: Array2::zeros((0, width)), lost: Array2::zeros((0, width)), scales: Vec::new() }
     }
 
     /// The number of the model's columns.
     pub(crate) fn width(&self) -> usize {
         self.constraints.ncols()
+    }
+
+    /// The model's columns, less one for each dependence.
+    pub(crate) fn rank(&self) -> usize {
+        self.width() - self.constraints.nrows()
+    }
+
+    /// Whether one of the model's columns has a part in a dependence.
+    pub(crate) fn is_constrained(&self, source: usize) -> bool {
+        self.constraints.column(source).iter().any(|&weight| weight != 0.0)
+    }
+
+    /// The size of one latent unit in each of the data's columns.
+    pub(crate) fn units(&self) -> Vec<f64> {
+        let scale = |column: &Column| column.source.and_then(|source| self.scales.get(source)).unwrap_or(&1.0);
+        self.columns.iter().map(|column| column.unit * scale(column)).collect()
     }
 
     /// For each of the model's columns, the first of the data's that it stands for.
@@ -64,16 +83,20 @@ impl Columns {
         standard
     }
 
+    /// Latent directions, one to a row, in the data's columns.
     pub(crate) fn loadings(&self, axes: &Array2<f64>) -> Array2<f64> {
-        Array2::from_shape_fn((axes.nrows(), self.columns.len()), |(row, column)| {
-            let Column { source, unit, .. } = self.columns[column];
-            source.map_or(0.0, |source| unit * axes[[row, source]])
+        let units = self.units();
+        Array2::from_shape_fn((axes.nrows(), units.len()), |(row, column)| {
+            self.columns[column].source.map_or(0.0, |source| units[column] * axes[[row, source]])
         })
     }
 
+    /// The inverse of [`standardise`](Self::standardise).
     pub(crate) fn restore(&self, rows: &Array2<f64>) -> Array2<f64> {
-        let centres: Vec<f64> = self.columns.iter().map(|column| column.centre).collect();
-        self.loadings(rows) + ArrayView1::from(&centres)
+        Array2::from_shape_fn((rows.nrows(), self.columns.len()), |(row, column)| {
+            let Column { source, centre, unit } = self.columns[column];
+            source.map_or(centre, |source| centre + unit * rows[[row, source]])
+        })
     }
 
     /// Takes from rows in the model's columns whatever lies in the lost directions.
@@ -88,7 +111,8 @@ impl Columns {
         if self.constraints.is_empty() {
             return;
         }
-        let known = product(self.constraints.view(), rows.mapv(|value| if value.is_nan() { 0.0 } else { value }).t());
+        let known =
+            product(self.constraints.view(), rows.mapv(|value| if value.is_finite() { value } else { 0.0 }).t());
         let mut first = 0;
         for gaps in cells.chunk_by(|one, next| one.0 == next.0) {
             let mut own = draws.slice_mut(s![first..first + gaps.len(), ..]);

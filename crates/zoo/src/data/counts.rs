@@ -1,20 +1,25 @@
 //! Counts, reduced to what the likelihood needs: each cell's sum and number of observations, and a histogram.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView1, ArrayView2, ArrayView3, Axis, Zip};
+use ndarray::{Array2, ArrayView1, ArrayView2, ArrayView3, Axis};
 
+use crate::data::covariates::Covariates;
 use crate::data::histogram::{Histogram, Tally};
 use crate::data::layer::Layer;
-use crate::data::shape::{DataShape, images_to_check, rows_to_check};
+use crate::data::shape::{DataShape, checked_rows};
+use crate::data::sparse_counts::{SparseCounts, StoredCounts};
+use crate::data::stack::StackSums;
 use crate::error::Error;
 use crate::linalg::{Rows, row_major};
-use crate::numeric::EvenSample;
 
 const LARGEST_COUNT: f64 = (1u64 << 53) as f64;
 /// The most cells of a table or of one image, and of the images that differ in exposure together.
-const MOST_CELLS: usize = 200_000_000;
+pub(crate) const MOST_STORED_CELLS: usize = 200_000_000;
+
+/// The most cells of a sparse table, zeros included, since each costs arithmetic.
+const MOST_SPARSE_CELLS: usize = 50_000_000_000;
+const MOST_SPARSE_LINES: usize = 50_000_000;
 
 #[inline(always)]
 fn is_count_or_gap(value: f64) -> bool {
@@ -55,7 +60,8 @@ pub(crate) fn check_counts(
 #[derive(Debug, Clone)]
 pub struct CountData {
     pub(crate) shape: DataShape,
-    pub(crate) layers: Arc<[Layer]>,
+    pub(crate) counts: StoredCounts,
+    pub(crate) covariates: Covariates,
     pub(crate) histogram: Option<Histogram>,
     pub(crate) with_exposure: bool,
     /// Some rows or images as they were given, and their exposures.
@@ -67,13 +73,11 @@ impl CountData {
     /// A table with NaN in its gaps. A zero is data. Its `exposure` multiplies each mean: give one for each cell, each
     /// row (n x 1) or each column (1 x d).
     pub fn table(counts: ArrayView2<'_, f64>, exposure: Option<ArrayView2<'_, f64>>) -> Result<Self, Error> {
-        Error::limit("the number of cells", counts.len(), MOST_CELLS)?;
+        Error::limit("the number of cells", counts.len(), MOST_STORED_CELLS)?;
         check_counts(counts, exposure, 0)?;
         let (rows, columns) = counts.dim();
-        let mut tally = Tally::default();
-        counts.iter().for_each(|&value| tally.add(value));
         let exposure = exposure.as_ref().and_then(|exposure| exposure.broadcast(counts.dim()));
-        let chosen: Vec<usize> = (0..rows).step_by(rows.div_ceil(rows_to_check(columns)).max(1)).collect();
+        let chosen = checked_rows(rows, columns);
         Ok(Self {
             shape: DataShape {
                 images: None,
@@ -81,12 +85,61 @@ impl CountData {
                 columns,
                 missing: counts.iter().filter(|value| value.is_nan()).count(),
             },
-            layers: [Layer::of_table(counts, exposure)].into(),
-            histogram: Some(tally.finish()),
+            counts: StoredCounts::Dense([Layer::of_table(counts, exposure)].into()),
+            covariates: Covariates::new(),
+            histogram: Some(Histogram::of(counts.iter().copied())),
             with_exposure: exposure.is_some(),
             sample: counts.select(Axis(0), &chosen),
             sample_exposure: exposure.map(|exposure| exposure.select(Axis(0), &chosen)),
         })
+    }
+
+    /// A table given as compressed sparse rows: row i has the `counts` from `row_starts[i]` up to the next start, in
+    /// the columns that `column_indices` gives there. Every other cell is 0. It is held in this form.
+    pub fn sparse(
+        columns: usize,
+        row_starts: Vec<usize>,
+        column_indices: Vec<u32>,
+        counts: Vec<u32>,
+    ) -> Result<Self, Error> {
+        let rows = row_starts.len().saturating_sub(1);
+        Error::limit("the number of rows or of columns", rows.max(columns), MOST_SPARSE_LINES)?;
+        Error::limit("the number of cells", rows.saturating_mul(columns), MOST_SPARSE_CELLS)?;
+        let sparse = SparseCounts::new(columns, row_starts, column_indices, counts)?;
+        let mut tally = Tally::default();
+        sparse.counts.iter().for_each(|&count| tally.add(count.into()));
+        tally.add_zeros((rows * columns - sparse.counts.len()) as u64);
+        Ok(Self {
+            shape: DataShape { images: None, rows, columns, missing: 0 },
+            sample: sparse.expand(&checked_rows(rows, columns)).sums,
+            counts: StoredCounts::Sparse(Arc::new(sparse)),
+            covariates: Covariates::new(),
+            histogram: Some(tally.finish()),
+            with_exposure: false,
+            sample_exposure: None,
+        })
+    }
+
+    /// Multiplies the means of each row of a [`sparse`](Self::sparse) table by its exposure.
+    pub fn with_row_exposure(mut self, exposure: ArrayView1<'_, f64>) -> Result<Self, Error> {
+        let (DataShape { rows, columns, .. }, exposure) = (self.shape, exposure.insert_axis(Axis(1)));
+        let StoredCounts::Sparse(sparse) = &mut self.counts else {
+            return Err(Error::Setting("a dense table or a stack takes its exposure as it is made".into()));
+        };
+        check_counts(Array2::zeros((rows, 1)).view(), Some(exposure), 0)?;
+        let exposure = exposure.broadcast((rows, 1)).unwrap_or(exposure);
+        Arc::make_mut(sparse).log_exposures[0] = exposure.iter().map(|exposure| exposure.ln()).collect();
+        Ok(Self {
+            with_exposure: true,
+            sample_exposure: Some(exposure.select(Axis(0), &checked_rows(rows, columns))),
+            ..self
+        })
+    }
+
+    /// Gives the covariates of a table's rows.
+    #[must_use]
+    pub fn with_covariates(self, covariates: Covariates) -> Self {
+        Self { covariates, ..self }
     }
 
     /// A stack of images x rows x columns, with NaN in its gaps.
@@ -108,7 +161,7 @@ impl CountData {
         counts: ArrayView2<'_, f64>,
         histogram: Option<&[(u64, u64)]>,
     ) -> Result<Self, Error> {
-        Error::limit("the number of cells", sums.len(), MOST_CELLS)?;
+        Error::limit("the number of cells", sums.len(), MOST_STORED_CELLS)?;
         if sums.dim() != counts.dim() {
             return Err(Error::Shape(format!(
                 "the sums have shape {:?}, and the counts {:?}",
@@ -136,7 +189,8 @@ impl CountData {
         let missing = (images * counts.len() as f64 - totals[0]) as usize;
         Ok(Self {
             shape: DataShape { images: Some(images as usize), rows, columns, missing },
-            layers: [Layer::new(sums, counts.view(), Array2::zeros((1, columns)).view())].into(),
+            counts: StoredCounts::Dense([Layer::new(sums, counts.view(), Array2::zeros((1, columns)).view())].into()),
+            covariates: Covariates::new(),
             histogram,
             with_exposure: false,
             sample: Array2::zeros((0, rows * columns)),
@@ -144,103 +198,19 @@ impl CountData {
         })
     }
 
-    /// Each cell's sum and number of observations.
-    pub(crate) fn cell_totals(&self) -> (Array2<f64>, Array2<f64>) {
-        let zeros = Array2::zeros((self.shape.rows, self.shape.columns));
-        self.layers
-            .iter()
-            .fold((zeros.clone(), zeros), |(sums, counts), layer| (sums + &layer.sums, counts + layer.counts()))
+    /// The mean of each column, or of each pixel.
+    pub(crate) fn means(&self, by_column: &StoredCounts) -> Vec<f64> {
+        let StoredCounts::Dense(layers) = &self.counts else { return column_means(by_column) };
+        if self.shape.images.is_none() {
+            return column_means(by_column);
+        }
+        let zeros = Array2::<f64>::zeros((self.shape.rows, self.shape.columns));
+        let add = |(sums, counts), layer: &Layer| (sums + &layer.sums, counts + layer.counts());
+        let (sums, counts): (Array2<f64>, Array2<f64>) = layers.iter().fold((zeros.clone(), zeros), add);
+        (sums / counts).into_iter().collect()
     }
 }
 
-/// The images that share one exposure.
-#[derive(Debug, Clone)]
-struct Group {
-    images: f64,
-    sums: Vec<f64>,
-    gaps: Vec<f64>,
-}
-
-/// A stack that is reduced as its images arrive, so that it is never held in memory.
-#[derive(Debug, Clone)]
-pub struct StackSums {
-    height: usize,
-    width: usize,
-    images: usize,
-    with_exposure: bool,
-    /// By the bits of the exposure: the negative binomial can only pool images that have the same mean.
-    groups: BTreeMap<u64, Group>,
-    tally: Tally,
-    sample: EvenSample<(Vec<f64>, f64)>,
-}
-
-impl StackSums {
-    /// A stack with no images yet.
-    pub fn new(height: usize, width: usize) -> Result<Self, Error> {
-        Error::limit("the number of pixels in an image", height.saturating_mul(width), MOST_CELLS)?;
-        let sample = EvenSample::new(images_to_check(height * width));
-        Ok(Self {
-            height,
-            width,
-            images: 0,
-            with_exposure: false,
-            groups: BTreeMap::new(),
-            tally: Tally::default(),
-            sample,
-        })
-    }
-
-    /// Adds images, one to a row, with NaN in their gaps. Each image's `exposure` multiplies its means; memory and
-    /// time grow with the number of different exposures.
-    pub fn push(&mut self, images: ArrayView2<'_, f64>, exposure: Option<ArrayView1<'_, f64>>) -> Result<(), Error> {
-        let pixels = self.height * self.width;
-        if images.ncols() != pixels || exposure.is_some_and(|exposure| exposure.len() != images.nrows()) {
-            return Err(Error::Shape(format!("each image must have {pixels} pixels, and one exposure if any has")));
-        }
-        check_counts(images, exposure.map(|exposure| exposure.insert_axis(Axis(1))), self.images)?;
-        self.with_exposure |= exposure.is_some();
-        for (index, image) in images.rows().into_iter().enumerate() {
-            Error::limit("the pixels times the different exposures", self.groups.len() * pixels, MOST_CELLS)?;
-            let exposure = exposure.map_or(1.0, |exposure| exposure[index]);
-            let empty = || Group { images: 0.0, sums: vec![0.0; pixels], gaps: vec![0.0; pixels] };
-            let group = self.groups.entry(exposure.to_bits()).or_insert_with(empty);
-            Zip::from(&mut group.sums).and(&mut group.gaps).and(image).for_each(|sum, gaps, &value| {
-                *sum += if value.is_nan() { 0.0 } else { value };
-                *gaps += if value.is_nan() { 1.0 } else { 0.0 };
-            });
-            image.for_each(|&value| self.tally.add(value));
-            self.sample.offer(|| (image.to_vec(), exposure));
-            group.images += 1.0;
-            self.images += 1;
-        }
-        Ok(())
-    }
-
-    /// The data of all the images so far.
-    pub fn finish(self) -> CountData {
-        let (rows, columns) = (self.height, self.width);
-        let missing = self.groups.values().flat_map(|group| &group.gaps).sum::<f64>() as usize;
-        let layer = |(exposure, Group { images, sums, gaps })| {
-            let [sums, gaps] =
-                [sums, gaps].map(|values| Array2::from_shape_vec((rows, columns), values).expect("one per pixel"));
-            Layer::new(
-                sums,
-                (images - gaps).view(),
-                Array2::from_elem((1, columns), f64::from_bits(exposure).ln()).view(),
-            )
-        };
-        let chosen = &self.sample.items;
-        let mut sample = Array2::zeros((chosen.len(), rows * columns));
-        chosen.iter().enumerate().for_each(|(index, (image, _))| sample.line_mut(index).copy_from_slice(image));
-        CountData {
-            shape: DataShape { images: Some(self.images), rows, columns, missing },
-            layers: self.groups.into_iter().map(layer).collect(),
-            histogram: Some(self.tally.finish()),
-            with_exposure: self.with_exposure,
-            sample,
-            sample_exposure: self
-                .with_exposure
-                .then(|| Array2::from_shape_fn((chosen.len(), 1), |(index, _)| chosen[index].1)),
-        }
-    }
+fn column_means(by_column: &StoredCounts) -> Vec<f64> {
+    by_column.margins(&[], |_, _, count| count).into_iter().map(|[sum, count, _]| sum / count).collect()
 }

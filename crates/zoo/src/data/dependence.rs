@@ -2,9 +2,9 @@
 //!
 //! Left alone, one drives the noise of its columns to zero and is paid for with a string of false dimensions.
 
-use ndarray::{Array2, ArrayView1, Axis, s};
+use ndarray::{Array2, Axis, s};
 
-use crate::data::scatter::Complete;
+use crate::data::scatter::Scatter;
 use crate::data::sparse_rows::SparseRows;
 use crate::linalg::{Eigen, Rows, eigen, scale_columns};
 
@@ -17,9 +17,8 @@ const NEGLIGIBLE: f64 = 2e-3;
 /// The rows beyond the number of columns that it takes to tell a dependence from chance.
 const SPARE_ROWS: usize = 5;
 
-/// The variance that writing a column down has added to it, in units of its own, judged from some of its values.
-pub(crate) fn rounding_variance(values: ArrayView1<'_, f64>, sd: f64) -> f64 {
-    let values: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+/// The variance that writing a column down has added to it, in units of its own, judged from its values.
+pub(crate) fn rounding_variance(values: &[f64], sd: f64) -> f64 {
     let largest = values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
     let is_multiple = |grain: f64| values.iter().all(|value| (value / grain - (value / grain).round()).abs() < 1e-3);
     let decimal =
@@ -31,9 +30,9 @@ pub(crate) fn rounding_variance(values: ArrayView1<'_, f64>, sd: f64) -> f64 {
 }
 
 /// The unit vectors along which the rows do not vary beyond rounding, if they stand well apart from the rest.
-fn null_directions(complete: Complete, rounding: &[f64]) -> Array2<f64> {
-    let (count, columns) = (complete.count as f64, complete.values.ncols());
-    let Eigen { values, vectors } = eigen(complete.into_scatter().matrix.view());
+fn null_directions(scatter: &Scatter, rounding: &[f64]) -> Array2<f64> {
+    let (count, columns) = (scatter.count as f64, rounding.len());
+    let Eigen { values, vectors } = eigen(scatter.matrix.view());
     let is_rounding = |index: usize| {
         let explained: f64 =
             vectors.line(index).iter().zip(rounding).map(|(weight, variance)| weight * weight * variance).sum();
@@ -47,12 +46,13 @@ fn null_directions(complete: Complete, rounding: &[f64]) -> Array2<f64> {
 /// The dependences among standardised columns, one to a row.
 ///
 /// When there are many, the data are a low-rank signal with next to no noise, which is the model's own business.
-pub(crate) fn find(complete: &Complete, partial: &SparseRows, rounding: &[f64]) -> Array2<f64> {
-    let columns = partial.width;
-    if columns < 3 || complete.count < columns + SPARE_ROWS {
+pub(crate) fn find(rows: &SparseRows, rounding: &[f64]) -> Array2<f64> {
+    let columns = rows.width;
+    let complete: Vec<usize> = (0..rows.len()).filter(|&row| rows.columns.get(row).len() == columns).collect();
+    if columns < 3 || complete.len() < columns + SPARE_ROWS {
         return Array2::zeros((0, columns));
     }
-    let mut found = null_directions(complete.clone(), rounding);
+    let mut found = null_directions(&Scatter::of(rows.dense(complete.into_iter()).view()), rounding);
     if found.nrows() > (columns / 4).max(1) {
         return Array2::zeros((0, columns));
     }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use stickbreak_autodiff::kernels::dot;
+
 /// Counts under this are tallied in an array.
 const SMALL: usize = 1 << 16;
 
@@ -26,47 +28,45 @@ impl Tally {
         }
     }
 
+    pub(crate) fn add_zeros(&mut self, zeros: u64) {
+        self.small.resize(self.small.len().max(1), 0);
+        self.small[0] += zeros;
+    }
+
     pub(crate) fn finish(self) -> Histogram {
         Histogram::new((0..).zip(self.small).chain(self.large))
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Histogram {
-    /// Each value that occurs, and how often.
-    pub(crate) bins: Vec<(f64, f64)>,
-    log_factorials: f64,
+    /// Each value that occurs, in rising order, and how often.
+    pub(crate) values: Vec<f64>,
+    pub(crate) times: Vec<f64>,
+    pub(crate) log_factorials: f64,
 }
 
 impl Histogram {
     pub(crate) fn new(pairs: impl Iterator<Item = (u64, u64)>) -> Self {
-        let bins: Vec<(f64, f64)> =
-            pairs.filter(|pair| pair.1 > 0).map(|(value, times)| (value as f64, times as f64)).collect();
-        let log_factorials = bins.iter().map(|(value, times)| times * libm::lgamma(value + 1.0)).sum();
-        Self { bins, log_factorials }
+        let (values, times): (Vec<f64>, Vec<f64>) =
+            pairs.filter(|pair| pair.1 > 0).map(|(value, times)| (value as f64, times as f64)).unzip();
+        let log_factorials = values.iter().zip(&times).map(|(value, times)| times * libm::lgamma(value + 1.0)).sum();
+        Self { values, times, log_factorials }
+    }
+
+    /// That of some counts, among which NaN is a gap.
+    pub(crate) fn of(values: impl IntoIterator<Item = f64>) -> Self {
+        let mut tally = Tally::default();
+        values.into_iter().for_each(|value| tally.add(value));
+        tally.finish()
     }
 
     /// The number of values, and their sum.
     pub(crate) fn totals(&self) -> [f64; 2] {
-        self.bins.iter().fold([0.0; 2], |[count, sum], (value, times)| [count + times, sum + times * value])
+        [self.times.iter().sum(), dot(&self.values, &self.times)]
     }
 
-    /// The part of the log likelihood that does not involve the means: Σ ln(Γ(y + φ) / (Γ(φ) φʸ y!)), with φ the
-    /// reciprocal of the dispersion.
-    pub(crate) fn log_normaliser(&self, dispersion: f64) -> f64 {
-        const STIRLING_FROM: f64 = 20.0;
-        let size = dispersion.recip();
-        let correction = |x: f64| (1.0 / 12.0 - (1.0 / 360.0 - 1.0 / (1260.0 * x * x)) / (x * x)) / x;
-        let (log_gamma, log_size) = (libm::lgamma(size), size.ln());
-        let rising = |value: f64| match size < STIRLING_FROM {
-            true => libm::lgamma(value + size) - log_gamma - value * log_size,
-            false => {
-                (value + size - 0.5) * (value * dispersion).ln_1p() - value + correction(value + size)
-                    - correction(size)
-            }
-        };
-        let rising =
-            if size.is_finite() { self.bins.iter().map(|&(value, times)| times * rising(value)).sum() } else { 0.0 };
-        rising - self.log_factorials
+    pub(crate) fn zeros(&self) -> f64 {
+        if self.values.first() == Some(&0.0) { self.times[0] } else { 0.0 }
     }
 }

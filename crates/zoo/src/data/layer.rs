@@ -19,8 +19,8 @@ pub(crate) fn lines_per_run(width: usize) -> usize {
 pub(crate) struct Layer<T = f64> {
     pub(crate) sums: Array2<T>,
     /// Where all lines are alike, these two hold only one run of them.
-    counts: Array2<T>,
-    log_exposure: Array2<T>,
+    pub(crate) counts: Array2<T>,
+    pub(crate) log_exposure: Array2<T>,
 }
 
 fn compact(values: ArrayView2<'_, f64>, (lines, width): (usize, usize)) -> Array2<f64> {
@@ -78,6 +78,15 @@ impl<T: Real> Layer<T> {
             Array2::from_shape_vec((lines.len(), values.ncols()), chosen.concat()).expect("whole lines")
         });
         Self { sums, counts, log_exposure }
+    }
+
+    /// Makes gaps of some cells, each given as its line and its place.
+    pub(crate) fn leave_out(&mut self, cells: impl Iterator<Item = [usize; 2]>) {
+        if self.counts.nrows() < self.sums.nrows() {
+            self.counts = Array2::from_shape_vec(self.sums.dim(), self.counts.line(0).repeat(self.sums.nrows()))
+                .expect("whole lines");
+        }
+        cells.for_each(|cell| (self.sums[cell], self.counts[cell]) = (T::zero(), T::zero()));
     }
 
     /// The sums, numbers of observations and log exposures of the cells of at most one run of lines.

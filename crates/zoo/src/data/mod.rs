@@ -2,6 +2,8 @@
 
 pub(crate) mod columns;
 pub(crate) mod counts;
+pub(crate) mod covariance;
+pub(crate) mod covariates;
 pub(crate) mod dependence;
 pub(crate) mod histogram;
 pub(crate) mod layer;
@@ -10,4 +12,6 @@ pub(crate) mod reals;
 pub(crate) mod repeats;
 pub(crate) mod scatter;
 pub(crate) mod shape;
+pub(crate) mod sparse_counts;
 pub(crate) mod sparse_rows;
+pub(crate) mod stack;

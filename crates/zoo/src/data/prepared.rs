@@ -1,200 +1,45 @@
-//! The table as the model sees it: columns set aside and standardised, dependences found, tall data reduced.
+//! The table that the model is given: without the columns and rows that add nothing, and with its dependences found.
 
-use std::sync::OnceLock;
+use std::collections::HashSet;
 
-use ndarray::{Array1, Array2, Axis};
-use stickbreak_samplers::chain_rng;
+use rayon::prelude::*;
 
 use crate::data::columns::{Column, Columns};
-use crate::data::reals::RealData;
-use crate::data::scatter::{Complete, is_tall};
-use crate::data::sparse_rows::{Shorter, SparseRows, is_dense};
+use crate::data::dependence::rounding_variance;
+use crate::data::reals::{NumberedRows, RealData};
+use crate::data::shape::list;
+use crate::data::sparse_rows::SparseRows;
 use crate::data::{dependence, repeats};
 use crate::error::Error;
-use crate::gibbs::normal::refill::Refill;
-use crate::linalg::{
-    Rows, column_squares, inverse_root, orthonormal, product, row_major, scale_columns, scale_rows, squared_norm,
-};
-use crate::numeric::{mean, normal};
+use crate::linalg::{inverse_root, product, row_major, scale_columns};
+use crate::numeric::mean;
+use crate::row_rng::fingerprint;
 
-/// Noise of this sd, in units of the data's, keeps the arithmetic sound when the data have none of their own.
-pub(crate) const NOISE_FLOOR: f64 = 1e-4;
-const BASIC_NOISE_FLOOR: f64 = 1e-6;
 const FEWEST_ROWS: usize = 3;
-const MOST_NAMED: usize = 8;
-
-/// How much is done to the columns.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Preparation {
-    /// Only empty ones are set aside.
-    AsGiven,
-    Standardised,
-}
 
 pub(crate) struct PreparedTable {
     pub(crate) map: Columns,
-    pub(crate) complete: Complete,
-    pub(crate) partial: SparseRows,
-    /// The same with NaN in the gaps, unless those are so many that matrix products would not pay.
-    pub(crate) dense_partial: Option<Array2<f64>>,
-    /// The partial rows' cells or gaps, by row and by column.
-    pub(crate) by_row: Shorter,
-    pub(crate) by_column: Shorter,
-    /// The same again for drawing their gaps, once a chain has asked for it.
-    pub(crate) refill: OnceLock<Refill>,
-    /// The number of values in each column.
-    pub(crate) counts: Vec<f64>,
-    /// The sum of squares of all the values, over their number.
-    pub(crate) mean_square: f64,
-    /// The noise variance of an average row of the data, over that of the stored rows, which may have been evened out.
-    pub(crate) noise_ratio: f64,
+    /// The rows that have values, in the model's columns and the data's units.
+    pub(crate) rows: NumberedRows,
+    /// Each of the model's columns as its values in order.
+    pub(crate) sorted: Vec<Vec<f64>>,
+    pub(crate) notes: Vec<String>,
 }
 
-/// Rows, some complete and some not.
-struct Cells {
-    complete: Complete,
-    partial: SparseRows,
+/// The mean and the sd.
+pub(crate) fn moments(values: &[f64]) -> [f64; 2] {
+    let centre = mean(values);
+    [centre, (values.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / values.len() as f64).sqrt()]
 }
 
-impl Cells {
-    /// The count, mean and sd of each column.
-    fn moments(&self) -> Vec<(usize, f64, f64)> {
-        let cells = || (0..self.partial.len()).flat_map(|row| self.partial.row(row));
-        let (mut counts, mut sums) = (vec![self.complete.count; self.partial.width], self.complete.sums());
-        cells().for_each(|(column, value)| (counts[column], sums[column]) = (counts[column] + 1, sums[column] + value));
-        let means: Array1<f64> = sums.iter().zip(&counts).map(|(sum, &count)| sum / count as f64).collect();
-        let mut squares = column_squares(&self.complete.less(means.view()));
-        cells().for_each(|(column, value)| squares[column] += (value - means[column]).powi(2));
-        (0..counts.len())
-            .map(|column| (counts[column], means[column], (squares[column] / counts[column] as f64).sqrt()))
-            .collect()
-    }
-
-    /// The cells in the columns of a map. Rows that it completes join the complete ones, and empty ones go.
-    fn mapped(&self, map: &Columns) -> Self {
-        let originals = map.originals();
-        let centres: Array1<f64> = map.columns.iter().map(|column| column.centre).collect();
-        let scales: Vec<f64> = originals.iter().map(|&column| map.columns[column].unit.recip()).collect();
-        let values = row_major(self.complete.less(centres.view()).select(Axis(1), &originals).view());
-        let mut complete =
-            Complete { values: scale_columns(values, &scales), ones: self.complete.ones.clone(), ..self.complete };
-        let (mut partial, mut cells) = (SparseRows::new(originals.len()), Vec::new());
-        for row in 0..self.partial.len() {
-            cells.clear();
-            cells.extend(self.partial.row(row).filter_map(|(column, value)| {
-                let Column { source, centre, unit } = map.columns[column];
-                Some((source?, (value - centre) / unit))
-            }));
-            cells.sort_by_key(|cell| cell.0);
-            cells.dedup_by_key(|cell| cell.0);
-            match cells.len() {
-                0 => {}
-                count if count < originals.len() => partial.push(cells.iter().copied()),
-                _ => complete.append(&cells.iter().map(|cell| cell.1).collect::<Vec<_>>()),
-            }
-        }
-        Self { complete, partial }
-    }
-
-    fn reduce_and_add_noise(&mut self, sd: f64) {
-        let rng = &mut chain_rng(0, 0);
-        self.partial.values.iter_mut().for_each(|value| *value += sd * normal(rng));
-        if is_tall(self.complete.count, self.partial.width) {
-            let mut scatter = self.complete.clone().into_scatter();
-            scatter.matrix.diag_mut().mapv_inplace(|square| square + self.complete.count as f64 * sd * sd);
-            self.complete = scatter.to_rows();
-        } else {
-            self.complete.values.mapv_inplace(|value| value + sd * normal(rng));
-        }
-    }
-}
-
-/// The names of some of the data's columns, as a list in words.
-fn name(data: &RealData, columns: &[usize]) -> String {
-    let given = |column: usize| data.names.as_ref().and_then(|names| names.get(column)).cloned();
-    let names: Vec<String> =
-        columns.iter().take(MOST_NAMED).map(|&column| given(column).unwrap_or((column + 1).to_string())).collect();
-    let rest =
-        if columns.len() > MOST_NAMED { format!(" and {} more", columns.len() - MOST_NAMED) } else { String::new() };
-    format!("column{} {}{rest}", if columns.len() == 1 { "" } else { "s" }, names.join(", "))
-}
-
-/// Sets aside the columns that do not vary, and gives the rest their centres and units.
-fn screen(
-    data: &RealData,
-    moments: &[(usize, f64, f64)],
-    preparation: Preparation,
-    notes: &mut Vec<String>,
-) -> Columns {
-    let (mut aside, mut kept) = ([const { Vec::new() }; 3], 0..);
-    let mut classify = |(index, &(count, centre, unit)): (usize, &(usize, f64, f64))| {
-        let (lowest, highest) = (data.lowest[index], data.highest[index]);
-        // Values that differ only in their last bits were meant to be one.
-        let constant = highest - lowest <= 4.0 * f64::EPSILON * highest.abs() || unit == 0.0;
-        let (reason, centre, unit) = match count {
-            0 => (0, f64::NAN, f64::NAN),
-            _ if preparation == Preparation::AsGiven => return Column { source: kept.next(), centre: 0.0, unit: 1.0 },
-            1 => (1, lowest, f64::NAN),
-            _ if constant => (2, lowest, 0.0),
-            _ => return Column { source: kept.next(), centre, unit },
-        };
-        aside[reason].push(index);
-        Column { source: None, centre, unit }
+fn sorted_columns(rows: &SparseRows) -> Vec<Vec<f64>> {
+    let by_column = rows.transposed();
+    let sorted = |column: usize| {
+        let mut values: Vec<f64> = by_column.row(column).map(|cell| cell.1 + 0.0).collect();
+        values.sort_unstable_by(f64::total_cmp);
+        values
     };
-    let map = Columns::independent(moments.iter().enumerate().map(&mut classify).collect());
-    for (columns, reason) in aside.iter().zip(["as empty", "for having a single value", "as constant"]) {
-        notes.extend((!columns.is_empty()).then(|| format!("Set aside {reason}: {}.", name(data, columns))));
-    }
-    map
-}
-
-/// The map with each repeated column pointed at its original, if that changes anything and leaves two columns.
-fn without_repeats(data: &RealData, map: &Columns, cells: &Cells, notes: &mut Vec<String>) -> Option<Columns> {
-    let (repeats, originals) = (repeats::find(&cells.complete, &cells.partial), map.originals());
-    if repeats.is_empty() || repeats.len() + 2 > map.width() {
-        return None;
-    }
-    let mut columns = map.columns.clone();
-    let is_repeat = |source: usize| repeats.binary_search_by_key(&source, |repeat| repeat.column).is_ok();
-    for (source, old) in (0..map.width()).filter(|&source| !is_repeat(source)).enumerate() {
-        columns[originals[old]].source = Some(source);
-    }
-    for repeat in &repeats {
-        let (Column { centre, unit, .. }, source) =
-            (columns[originals[repeat.column]], columns[originals[repeat.original]].source);
-        columns[originals[repeat.column]] =
-            Column { source, centre: centre + unit * repeat.intercept, unit: unit * repeat.slope };
-    }
-    let [copies, sources] = [false, true].map(|source| {
-        repeats.iter().map(|repeat| originals[if source { repeat.original } else { repeat.column }]).collect::<Vec<_>>()
-    });
-    notes.push(format!("Set aside as repeated: {} (the same as {}).", name(data, &copies), name(data, &sources)));
-    Some(Columns::independent(columns))
-}
-
-fn add_dependences(data: &RealData, map: &mut Columns, cells: &Cells, notes: &mut Vec<String>) {
-    let (originals, sample) = (map.originals(), data.sample());
-    let units: Vec<f64> = originals.iter().map(|&column| map.columns[column].unit).collect();
-    let rounding =
-        originals.iter().zip(&units).map(|(&column, &unit)| dependence::rounding_variance(sample.column(column), unit));
-    let constraints = dependence::find(&cells.complete, &cells.partial, &rounding.collect::<Vec<_>>());
-    if constraints.is_empty() {
-        return;
-    }
-    // The data are taken to have been projected in their own units, as they are when a row's mean is removed.
-    let smallest = units.iter().copied().fold(f64::INFINITY, f64::min);
-    let scales: Vec<f64> = units.iter().map(|unit| (smallest / unit).max(1e-3).powi(2)).collect();
-    let directions = scale_columns(row_major(constraints.view()), &scales);
-    let root = inverse_root(product(directions.view(), constraints.t()));
-    map.lost = product(product(root.view(), root.t()).view(), directions.view());
-    let involved = (0..map.width()).filter(|&column| constraints.column(column).iter().any(|&weight| weight != 0.0));
-    let count = constraints.nrows();
-    notes.push(format!(
-        "Found {count} exact linear dependence{} among {}. The model was fitted in the remaining subspace.",
-        if count == 1 { "" } else { "s" },
-        name(data, &involved.map(|column| originals[column]).collect::<Vec<_>>())
-    ));
-    map.constraints = constraints;
+    (0..rows.width).into_par_iter().map(sorted).collect()
 }
 
 fn too_little(what: &str, needed: usize, found: usize) -> Result<(), Error> {
@@ -202,89 +47,158 @@ fn too_little(what: &str, needed: usize, found: usize) -> Result<(), Error> {
     if found < needed { Err(Error::TooLittleData(message())) } else { Ok(()) }
 }
 
+/// Sets aside the empty columns and, if `is_screened`, those that do not vary.
+fn screen(data: &RealData, sorted: &[Vec<f64>], is_screened: bool, notes: &mut Vec<String>) -> Columns {
+    let (mut aside, mut kept) = ([const { Vec::new() }; 3], 0..);
+    let mut classify = |(index, values): (usize, &Vec<f64>)| {
+        let (reason, centre, unit) = match values[..] {
+            [] => (0, f64::NAN, f64::NAN),
+            [only] if is_screened => (1, only, f64::NAN),
+            // Values that differ only in their last bits were meant to be one.
+            [lowest, .., highest] if is_screened && highest - lowest <= 4.0 * f64::EPSILON * highest.abs() => {
+                (2, lowest, 0.0)
+            }
+            _ => return Column { source: kept.next(), centre: 0.0, unit: 1.0 },
+        };
+        aside[reason].push(index);
+        Column { source: None, centre, unit }
+    };
+    let map = Columns::independent(sorted.iter().enumerate().map(&mut classify).collect());
+    for (columns, reason) in aside.iter().zip(["as empty", "for having a single value", "as constant"]) {
+        notes.extend((!columns.is_empty()).then(|| format!("Set aside {reason}: {}.", data.name(columns))));
+    }
+    map
+}
+
 impl PreparedTable {
-    /// Also returns the mean of each of the data's columns. Any `row_factors` multiply the rows, which must be complete
-    /// and not reduced.
-    pub(crate) fn new(
-        data: &RealData,
-        preparation: Preparation,
-        row_factors: Option<Vec<f64>>,
-        notes: &mut Vec<String>,
-    ) -> Result<(Self, Vec<f64>), Error> {
+    /// Unless `is_screened`, only empty columns are set aside.
+    pub(crate) fn new(data: &RealData, is_screened: bool) -> Result<Self, Error> {
         too_little("rows", FEWEST_ROWS, data.rows)?;
         too_little("columns", 2, data.columns())?;
-        let varying = data.lowest.iter().zip(&data.highest).filter(|(low, high)| low < high).count();
-        if varying == 0 {
-            too_little("columns that vary", 2, varying)?;
+        let (sorted, mut notes) = (sorted_columns(&data.sample.cells), Vec::new());
+        if sorted.iter().all(|values| values.first() == values.last()) {
+            too_little("columns that vary", 2, 0)?;
         }
-        let given = Cells { complete: data.complete(), partial: data.partial.clone() };
-        let moments = given.moments();
-        let mut map = screen(data, &moments, preparation, notes);
+        let map = screen(data, &sorted, is_screened, &mut notes);
         too_little("columns that vary", 2, map.width())?;
-        let mut cells = given.mapped(&map);
-        if preparation == Preparation::Standardised {
-            if let Some(fewer) = without_repeats(data, &map, &cells, notes) {
-                (cells, map) = (given.mapped(&fewer), fewer);
-            }
-            add_dependences(data, &mut map, &cells, notes);
+        let mut table = Self { map: map.clone(), rows: data.sample.clone(), sorted, notes };
+        if map.width() < data.columns() {
+            table.take_rows(&data.sample, map);
         }
-        too_little("rows with values", FEWEST_ROWS, cells.complete.count + cells.partial.len())?;
+        if is_screened {
+            table.set_aside_repeats(data);
+        }
+        too_little("rows with values", FEWEST_ROWS, table.rows.cells.len())?;
+        Ok(table)
+    }
 
-        let mut noise_ratio = 1.0;
-        if let Some(ones) = row_factors {
-            noise_ratio = ones.iter().map(|factor| factor.powi(-2)).sum::<f64>() / ones.len() as f64;
-            cells.complete =
-                Complete { values: scale_rows(cells.complete.values, ones.iter().copied()), ones, ..cells.complete };
+    /// Takes rows in the data's columns into those of a map.
+    fn take_rows(&mut self, given: &NumberedRows, map: Columns) {
+        let (mut cells, mut row_cells) = (SparseRows::new(map.width()), Vec::new());
+        for row in 0..given.cells.len() {
+            row_cells.clear();
+            row_cells.extend(given.cells.row(row).filter_map(|(column, value)| {
+                let Column { source, centre, unit } = map.columns[column];
+                Some((source?, (value - centre) / unit))
+            }));
+            row_cells.sort_by_key(|cell| cell.0);
+            row_cells.dedup_by_key(|cell| cell.0);
+            cells.push(row_cells.iter().copied());
         }
-        let counts: Vec<f64> = cells.moments().into_iter().map(|(count, ..)| count as f64).collect();
-        let squares = squared_norm(cells.complete.values.flat()) + squared_norm(&cells.partial.values);
-        let mean_square = squares / counts.iter().sum::<f64>();
-        let floor = if preparation == Preparation::Standardised { NOISE_FLOOR } else { BASIC_NOISE_FLOOR };
-        cells.reduce_and_add_noise(floor * mean_square.sqrt());
-        let Cells { complete, partial } = cells;
-        let (by_row, by_column) =
-            (partial.shorter_lists(), partial.columns.transposed(partial.width).shorter(partial.len()));
-        let held = complete.values.len() + partial.len_of_cells();
-        let dense_partial =
-            is_dense(held, complete.values.len() + partial.len() * partial.width).then(|| partial.to_dense(f64::NAN));
-        let table = Self {
-            map,
-            complete,
-            partial,
-            dense_partial,
-            refill: OnceLock::new(),
-            by_row,
-            by_column,
-            counts,
-            mean_square,
-            noise_ratio,
+        let rows = NumberedRows { cells, numbers: given.numbers.clone() };
+        self.rows = rows.filter(|row, _| !rows.cells.columns.get(row).is_empty());
+        (self.sorted, self.map) = (sorted_columns(&self.rows.cells), map);
+    }
+
+    /// The rows with standardised columns, and the mean and the sd of each.
+    fn standardised(&self) -> (SparseRows, Vec<[f64; 2]>) {
+        let all: Vec<[f64; 2]> = self.sorted.iter().map(|values| moments(values)).collect();
+        (self.rows.cells.map(|column, value| (value - all[column][0]) / all[column][1]), all)
+    }
+
+    /// Points each repeated column at its original, if that leaves two columns.
+    fn set_aside_repeats(&mut self, data: &RealData) {
+        let ((standard, all), originals) = (self.standardised(), self.map.originals());
+        let repeats = repeats::find(&standard);
+        if repeats.is_empty() || repeats.len() + 2 > originals.len() {
+            return;
+        }
+        let mut columns = self.map.columns.clone();
+        let is_repeat = |source: usize| repeats.binary_search_by_key(&source, |repeat| repeat.column).is_ok();
+        for (source, old) in (0..originals.len()).filter(|&source| !is_repeat(source)).enumerate() {
+            columns[originals[old]].source = Some(source);
+        }
+        for repeat in &repeats {
+            let ([own_mean, own_sd], [other_mean, other_sd]) = (all[repeat.column], all[repeat.original]);
+            let unit = own_sd * repeat.slope / other_sd;
+            let centre = own_mean + own_sd * repeat.intercept - unit * other_mean;
+            let is_copy = self.sorted[repeat.column] == self.sorted[repeat.original] && unit > 0.0;
+            let [centre, unit] = if is_copy { [0.0, 1.0] } else { [centre, unit] };
+            columns[originals[repeat.column]] =
+                Column { source: columns[originals[repeat.original]].source, centre, unit };
+        }
+        let [copies, sources] = [false, true].map(|source| {
+            let chosen = repeats.iter().map(|repeat| originals[if source { repeat.original } else { repeat.column }]);
+            data.name(&chosen.collect::<Vec<_>>())
+        });
+        self.notes.push(format!("Set aside as repeated: {copies} (the same as {sources})."));
+        self.take_rows(&data.sample, Columns::independent(columns));
+    }
+
+    /// Keeps one of the rows that repeat each other in more continuous values than chance could explain.
+    pub(crate) fn count_repeated_rows_once(&mut self) {
+        let surprise = |values: &Vec<f64>| {
+            let runs = || values.chunk_by(|one, next| one == next).map(|run| run.len() as f64 / values.len() as f64);
+            if runs().count() > MOST_LEVELS { -runs().map(|share| share * share).sum::<f64>().ln() } else { 0.0 }
         };
-        Ok((table, moments.into_iter().map(|(_, mean, _)| mean).collect()))
+        let surprises: Vec<f64> = self.sorted.iter().map(surprise).collect();
+        let (cells, mut seen) = (&self.rows.cells, HashSet::new());
+        // Pairs of rows are half their number squared, and columns that go together coincide more often.
+        let needed = 2.5 * (cells.len() as f64).ln();
+        let mut repeated = Vec::new();
+        let kept = self.rows.filter(|row, number| {
+            let is_telling = |&(column, value): &(usize, f64)| {
+                // A value that fills much of its column, as a zero may, says little.
+                let values = &self.sorted[column];
+                let first = values.partition_point(|other| *other < value);
+                values.get(first + values.len() / 10 + 3) != Some(&value)
+            };
+            let is_repeat = !seen.insert(fingerprint(cells.row(row)))
+                && cells.row(row).filter(is_telling).map(|cell| surprises[cell.0]).sum::<f64>() > needed;
+            repeated.extend(is_repeat.then_some(number + 1));
+            !is_repeat
+        });
+        if !repeated.is_empty() && kept.cells.len() >= FEWEST_ROWS {
+            let rows = list("row", repeated.iter().map(usize::to_string));
+            self.notes.push(format!("Counted once, as exact repeats of earlier rows: {rows}."));
+            (self.sorted, self.rows) = (sorted_columns(&kept.cells), kept);
+        }
     }
 
-    pub(crate) fn rows(&self) -> usize {
-        self.complete.count + self.partial.len()
-    }
-
-    pub(crate) fn columns(&self) -> usize {
-        self.map.width()
-    }
-
-    /// The size of an average row's signal over that of the stored rows', given their noise variances. Evening out
-    /// rows that differ in overall scale shrinks both, so the signal makes up what the noise leaves of the variance.
-    pub(crate) fn signal_ratio(&self, variances: &[f64]) -> f64 {
-        let noise = mean(variances);
-        let ratio = (1.0 - self.noise_ratio * noise) / (self.mean_square - noise).max(f64::MIN_POSITIVE);
-        ratio.max(1.0).min(self.noise_ratio).sqrt()
-    }
-
-    /// The columns, less one for each dependence.
-    pub(crate) fn rank(&self) -> usize {
-        self.columns() - self.map.constraints.nrows()
-    }
-
-    /// Orthonormal rows along which the model lets rows vary freely, since the data say nothing there.
-    pub(crate) fn lost_directions(&self) -> Array2<f64> {
-        orthonormal(self.map.lost.view())
+    /// Finds the exact linear dependences among the columns, as they hold once those are standardised.
+    pub(crate) fn find_dependences(&mut self, data: &RealData) {
+        let ((standard, all), originals) = (self.standardised(), self.map.originals());
+        let rounding = self.sorted.iter().zip(&all).map(|(values, [_, sd])| rounding_variance(values, *sd));
+        let constraints = dependence::find(&standard, &rounding.collect::<Vec<_>>());
+        if constraints.is_empty() {
+            return;
+        }
+        // The data are taken to have been projected in their own units, as they are when a row's mean is removed.
+        let smallest = all.iter().map(|[_, sd]| *sd).fold(f64::INFINITY, f64::min);
+        let scales: Vec<f64> = all.iter().map(|[_, sd]| (smallest / sd).max(1e-3).powi(2)).collect();
+        let directions = scale_columns(row_major(constraints.view()), &scales);
+        let root = inverse_root(product(directions.view(), constraints.t()));
+        self.map.lost = product(product(root.view(), root.t()).view(), directions.view());
+        self.map.constraints = constraints;
+        let involved = (0..originals.len()).filter(|&source| self.map.is_constrained(source));
+        let count = self.map.constraints.nrows();
+        self.notes.push(format!(
+            "Found {count} exact linear dependence{} among {}. The model was fitted in the remaining subspace.",
+            if count == 1 { "" } else { "s" },
+            data.name(&involved.map(|source| originals[source]).collect::<Vec<_>>())
+        ));
     }
 }
+
+/// A column with more distinct values than this is continuous.
+pub(crate) const MOST_LEVELS: usize = 20;

@@ -1,23 +1,31 @@
 //! Real-valued data, gathered a block of rows at a time.
 
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
-use crate::data::scatter::{Complete, Scatter};
-use crate::data::shape::{DataShape, rows_to_check};
+use crate::data::covariance::rows_with_covariance;
+use crate::data::covariates::Covariates;
+use crate::data::scatter::{Scatter, is_tall};
+use crate::data::shape::{DataShape, list};
 use crate::data::sparse_rows::SparseRows;
 use crate::error::Error;
 use crate::linalg::Rows;
-use crate::numeric::EvenSample;
+use crate::parallel::CELLS_IN_CACHE;
+use crate::row_rng::scramble;
 
 /// Beyond this, sums of squares overflow.
 const LARGEST_VALUE: f64 = 1e150;
 const MOST_COLUMNS: usize = 1_000_000;
 /// The most cells that are held as they are: those of wide data, and of rows with gaps.
 const MOST_HELD: usize = 500_000_000;
-/// Complete rows are folded into the scatter matrix in pieces of about this many cells, several at a time.
-const CELLS_PER_PIECE: usize = 1 << 17;
-const PIECES: usize = 8;
+/// A table is long once it has this many values, and this many rows for each column.
+const LONG_CELLS: usize = 1 << 21;
+const LONG_ROWS: usize = 40;
+/// Past this many values, a long table that cannot be read again keeps only the scatter matrix of its complete rows.
+const FOLDED_FROM: usize = 1 << 25;
+const CELLS_PER_FOLD: usize = 1 << 20;
+/// A sample takes runs of this many rows, which still show what carries over from one to the next.
+const RUN: usize = 64;
 
 pub(crate) fn check_finite(rows: ArrayView2<'_, f64>, first_row: usize) -> Result<(), Error> {
     if !rows.fold(false, |any, value| any | (value.abs() > LARGEST_VALUE)) {
@@ -27,39 +35,94 @@ pub(crate) fn check_finite(rows: ArrayView2<'_, f64>, first_row: usize) -> Resul
     bad.map_or(Ok(()), |((row, column), &value)| Err(Error::NotFinite { row: first_row + row, column, value }))
 }
 
+/// Some of a table's rows, with their places in it.
+#[derive(Debug, Clone)]
+pub(crate) struct NumberedRows {
+    pub(crate) cells: SparseRows,
+    pub(crate) numbers: Vec<usize>,
+}
+
+impl NumberedRows {
+    fn new(columns: usize) -> Self {
+        Self { cells: SparseRows::new(columns), numbers: Vec::new() }
+    }
+
+    fn push(&mut self, number: usize, cells: impl Iterator<Item = (usize, f64)>) {
+        self.cells.push(cells);
+        self.numbers.push(number);
+    }
+
+    /// Those whose index and number pass a test.
+    pub(crate) fn filter(&self, mut keep: impl FnMut(usize, usize) -> bool) -> Self {
+        let mut kept = Self::new(self.cells.width);
+        for (row, &number) in self.numbers.iter().enumerate().filter(|&(row, &number)| keep(row, number)) {
+            kept.push(number, self.cells.row(row));
+        }
+        kept
+    }
+
+    fn is_long(&self) -> bool {
+        let (rows, columns, values) = (self.cells.len(), self.cells.width, self.cells.len_of_cells());
+        values > LONG_CELLS && rows >= LONG_ROWS * columns && 2 * values >= rows * columns
+    }
+}
+
+/// Whether a row is in a sample that has been halved this often.
+fn is_sampled(number: usize, halvings: u32) -> bool {
+    scramble((number / RUN) as u64 + 1).trailing_zeros() >= halvings
+}
+
 /// A table for [`BayesianPca`](crate::BayesianPca), with NaN in its gaps.
-///
-/// Complete rows of a tall table are reduced as they arrive, so memory grows only with the rows that have gaps.
 #[derive(Debug, Clone)]
 pub struct RealData {
     pub(crate) rows: usize,
-    pub(crate) missing: usize,
+    /// Those of them that were never pushed.
+    unseen: usize,
+    missing: usize,
     pub(crate) names: Option<Vec<String>>,
+    pub(crate) covariates: Covariates,
     image: Option<(usize, usize)>,
-    folded: Option<Scatter>,
+    /// Every row that has values, until the table is long. From then on, a random sample of them.
+    pub(crate) sample: NumberedRows,
+    halvings: u32,
+    /// The rows of a long table, unless they are in `folded` or will be read again.
+    pub(crate) held: Option<NumberedRows>,
     /// Complete rows that are not yet in `folded`.
-    held: Vec<f64>,
-    pub(crate) partial: SparseRows,
-    pub(crate) lowest: Vec<f64>,
-    pub(crate) highest: Vec<f64>,
-    sample: EvenSample<Vec<f64>>,
+    unfolded: Vec<f64>,
+    folded: Option<Scatter>,
+    /// Whether only a covariance matrix was given.
+    pub(crate) is_summary: bool,
+    /// The sum and the number of each column's values.
+    totals: [Vec<f64>; 2],
 }
 
 impl RealData {
     /// A table of this width, with no rows yet.
+    ///
+    /// Past 33 million values, the complete rows of a tall table are reduced as they arrive, and then only plain normal
+    /// noise can be fitted. If the rows can be read again, use [`sampled`](Self::sampled).
     pub fn new(columns: usize) -> Result<Self, Error> {
+        Ok(Self { held: Some(NumberedRows::new(columns)), ..Self::sampled(columns)? })
+    }
+
+    /// A table that keeps only a sample of its rows once it [is long](Self::is_long), for
+    /// [`BayesianPca::fit_in_passes`](crate::BayesianPca::fit_in_passes).
+    pub fn sampled(columns: usize) -> Result<Self, Error> {
         Error::limit("the number of columns", columns, MOST_COLUMNS)?;
         Ok(Self {
             rows: 0,
+            unseen: 0,
             missing: 0,
             names: None,
+            covariates: Covariates::new(),
             image: None,
+            sample: NumberedRows::new(columns),
+            halvings: 0,
+            held: None,
+            unfolded: Vec::new(),
             folded: None,
-            held: Vec::new(),
-            partial: SparseRows::new(columns),
-            lowest: vec![f64::INFINITY; columns],
-            highest: vec![f64::NEG_INFINITY; columns],
-            sample: EvenSample::new(rows_to_check(columns)),
+            is_summary: false,
+            totals: [(); 2].map(|()| vec![0.0; columns]),
         })
     }
 
@@ -86,16 +149,59 @@ impl RealData {
         let mut rest = cells.as_slice();
         for row in 0..rows {
             let (own, later) = rest.split_at(rest.partition_point(|cell| cell.0 == row));
-            data.push_partial(own.iter().map(|&(_, column, value)| (column, value)));
+            own.iter().for_each(|&(_, column, value)| {
+                data.totals[0][column] += value;
+                data.totals[1][column] += 1.0;
+            });
+            data.keep(own.iter().map(|&(_, column, value)| (column, value)), own.len());
             rest = later;
         }
         Ok(data)
+    }
+
+    /// A table known only by the covariance or correlation matrix of its rows. Its noise is taken to be normal.
+    pub fn from_covariance(matrix: ArrayView2<'_, f64>, observations: usize) -> Result<Self, Error> {
+        let (rows, scatter) = rows_with_covariance(matrix, observations)?;
+        let mut data = Self { is_summary: true, ..Self::sampled(matrix.ncols())? };
+        (0..rows.nrows()).for_each(|row| data.sample.push(row, rows.line(row).iter().copied().enumerate()));
+        data.totals[1].fill(observations as f64);
+        if observations > rows.nrows() {
+            (data.halvings, data.held, data.folded) = (1, Some(NumberedRows::new(matrix.ncols())), Some(scatter));
+        }
+        Ok(Self { rows: observations, ..data })
     }
 
     /// Names the columns, for the notes that mention them.
     #[must_use]
     pub fn named(self, names: Vec<String>) -> Self {
         Self { names: Some(names), ..self }
+    }
+
+    /// Gives the covariates of all the rows.
+    #[must_use]
+    pub fn with_covariates(self, covariates: Covariates) -> Self {
+        Self { covariates, ..self }
+    }
+
+    /// Says that the rows pushed so far are a random sample of a table that has `rows` rows, which makes it long. Any
+    /// covariates are then those of the sample.
+    #[must_use]
+    pub fn standing_for(self, rows: usize) -> Self {
+        if rows <= self.rows || !is_tall(self.rows, self.columns() + 1) {
+            return self;
+        }
+        let missing = (self.missing as f64 * rows as f64 / self.rows as f64) as usize;
+        Self { unseen: self.unseen + rows - self.rows, rows, missing, held: None, ..self }
+    }
+
+    /// The rows that were pushed.
+    pub(crate) fn rows_seen(&self) -> usize {
+        self.rows - self.unseen
+    }
+
+    /// Whether some rows are known only through their scatter matrix.
+    pub(crate) fn is_reduced(&self) -> bool {
+        self.is_summary || self.folded.is_some() || !self.unfolded.is_empty()
     }
 
     /// Adds rows. After an error, none of them has been added.
@@ -105,60 +211,71 @@ impl RealData {
             return Err(Error::Shape(format!("the rows have {} columns, and the table has {columns}", rows.ncols())));
         }
         check_finite(rows, self.rows)?;
-        let held = self.held.len() + self.partial.len_of_cells();
+        let held = self.held.iter().chain([&self.sample]).map(|rows| rows.cells.len_of_cells()).sum();
         Error::limit("the number of cells held in memory", held, MOST_HELD)?;
         // Blocks stay in cache while they are turned row-major.
-        for block in rows.axis_chunks_iter(Axis(0), (CELLS_PER_PIECE / 8 / columns.max(1)).max(1)) {
-            let block = block.as_standard_layout();
-            for row in block.rows() {
-                self.push_row(row.to_slice().expect("just made row-major"));
+        for block in rows.axis_chunks_iter(Axis(0), (CELLS_IN_CACHE / columns.max(1)).max(1)) {
+            for row in block.as_standard_layout().rows() {
+                let (row, [sums, counts]) = (row.to_slice().expect("just made row-major"), &mut self.totals);
+                for ((sum, count), value) in sums.iter_mut().zip(counts).zip(row) {
+                    *sum += if value.is_nan() { 0.0 } else { *value };
+                    *count += if value.is_nan() { 0.0 } else { 1.0 };
+                }
+                let cells = row.iter().copied().enumerate().filter(|(_, value)| !value.is_nan());
+                self.keep(cells, row.iter().filter(|value| !value.is_nan()).count());
             }
         }
         Ok(())
     }
 
-    fn push_row(&mut self, row: &[f64]) {
-        if row.iter().fold(row.is_empty(), |any, value| any | value.is_nan()) {
-            return self.push_partial(row.iter().copied().enumerate().filter(|(_, value)| !value.is_nan()));
+    /// Takes the next row, which has `count` cells.
+    fn keep(&mut self, cells: impl Iterator<Item = (usize, f64)> + Clone, count: usize) {
+        let (number, columns, is_long) = (self.rows, self.columns(), self.is_long());
+        (self.rows, self.missing) = (number + 1, self.missing + columns - count);
+        if count == 0 {
+            return;
         }
-        for ((lowest, highest), &value) in self.lowest.iter_mut().zip(&mut self.highest).zip(row) {
-            *lowest = if value < *lowest { value } else { *lowest };
-            *highest = if value > *highest { value } else { *highest };
+        match &mut self.held {
+            Some(held) if count == columns && held.cells.len_of_cells() > FOLDED_FROM => {
+                self.unfolded.extend(cells.clone().map(|cell| cell.1));
+            }
+            Some(held) if is_long => held.push(number, cells.clone()),
+            _ => {}
         }
-        self.sample.offer(|| row.to_vec());
-        self.held.extend_from_slice(row);
-        self.rows += 1;
-        let piece = (CELLS_PER_PIECE / row.len()).max(row.len());
-        if self.held.len() == PIECES * piece * row.len() {
-            let scatter =
-                |rows: &[f64]| Scatter::of(ArrayView2::from_shape((piece, row.len()), rows).expect("whole rows"));
-            let pieces: Vec<Scatter> = self.held.par_chunks(piece * row.len()).map(scatter).collect();
-            self.folded = self.folded.take().into_iter().chain(pieces).reduce(|sum, piece| sum.merge(&piece));
-            self.held.clear();
+        if self.unfolded.len() >= CELLS_PER_FOLD.max(columns * columns) {
+            self.folded = self.folded();
+            self.unfolded.clear();
+        }
+        if is_sampled(number, self.halvings) {
+            self.sample.push(number, cells);
+        }
+        if self.sample.is_long() {
+            self.halvings += 1;
+            let half = self.sample.filter(|_, number| is_sampled(number, self.halvings));
+            let whole = std::mem::replace(&mut self.sample, half);
+            if let Some(held) = self.held.as_mut().filter(|_| !is_long) {
+                *held = whole;
+            }
         }
     }
 
-    fn push_partial(&mut self, cells: impl Iterator<Item = (usize, f64)> + Clone) {
-        let (columns, mut count) = (self.columns(), 0);
-        for (column, value) in cells.clone() {
-            self.lowest[column] = self.lowest[column].min(value);
-            self.highest[column] = self.highest[column].max(value);
-            count += 1;
-        }
-        self.sample.offer(|| {
-            let mut row = vec![f64::NAN; columns];
-            cells.clone().for_each(|(column, value)| row[column] = value);
-            row
-        });
-        if count > 0 {
-            self.partial.push(cells);
-        }
-        self.missing += columns - count;
-        self.rows += 1;
+    /// Whether the table has over 2 million values and over 40 rows for each column, and so is fitted in passes.
+    pub fn is_long(&self) -> bool {
+        self.halvings > 0 || self.unseen > 0
+    }
+
+    /// The complete rows that are not held.
+    pub(crate) fn folded(&self) -> Option<Scatter> {
+        let columns = self.columns();
+        let scatter =
+            |rows: &[f64]| Scatter::of(ArrayView2::from_shape((rows.len() / columns, columns), rows).expect("whole"));
+        let piece = (CELLS_PER_FOLD / 8 / columns).max(columns) * columns;
+        let pieces: Vec<Scatter> = self.unfolded.par_chunks(piece).map(scatter).collect();
+        self.folded.clone().into_iter().chain(pieces).reduce(|sum, piece| sum.merge(&piece))
     }
 
     pub(crate) fn columns(&self) -> usize {
-        self.partial.width
+        self.sample.cells.width
     }
 
     pub(crate) fn shape(&self) -> DataShape {
@@ -166,25 +283,13 @@ impl RealData {
         DataShape { images: self.image.map(|_| self.rows), rows, columns, missing: self.missing }
     }
 
-    /// An even selection of the rows, as they were given.
-    pub(crate) fn sample(&self) -> Array2<f64> {
-        let mut sample = Array2::zeros((self.sample.items.len(), self.columns()));
-        self.sample.items.iter().enumerate().for_each(|(index, row)| sample.line_mut(index).copy_from_slice(row));
-        sample
+    pub(crate) fn means(&self) -> Vec<f64> {
+        self.totals[0].iter().zip(&self.totals[1]).map(|(sum, count)| sum / count).collect()
     }
 
-    /// All the rows, if none has a gap and none has been folded away.
-    pub(crate) fn whole_rows(&self) -> Option<ArrayView2<'_, f64>> {
-        let rows = ArrayView2::from_shape((self.held.len() / self.columns(), self.columns()), &self.held).ok();
-        rows.filter(|_| self.folded.is_none() && self.partial.len() == 0)
-    }
-
-    pub(crate) fn complete(&self) -> Complete {
-        let shape = (self.held.len() / self.columns(), self.columns());
-        let held = Complete::new(Array2::from_shape_vec(shape, self.held.clone()).expect("whole rows"));
-        match &self.folded {
-            Some(folded) => held.into_scatter().merge(folded).to_rows(),
-            None => held,
-        }
+    /// The names of some of the columns, as a list in words.
+    pub(crate) fn name(&self, columns: &[usize]) -> String {
+        let given = |column: usize| self.names.as_ref().and_then(|names| names.get(column)).cloned();
+        list("column", columns.iter().map(|&column| given(column).unwrap_or((column + 1).to_string())))
     }
 }

@@ -1,8 +1,8 @@
 //! Complete rows, and their reduction to a few that hold the same information.
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 
-use crate::linalg::{add_product, gram, root, row_major};
+use crate::linalg::{add_product, centre_rows, gram, root, row_major, transposed};
 
 /// The count, the mean and the centred scatter matrix of some rows: all that a Gaussian model sees of them.
 #[derive(Debug, Clone)]
@@ -14,7 +14,8 @@ pub(crate) struct Scatter {
 
 impl Scatter {
     pub(crate) fn of(rows: ArrayView2<'_, f64>) -> Self {
-        Complete::new(row_major(rows)).into_scatter()
+        let (centred, mean) = centre_rows(row_major(rows.t()));
+        Self { count: rows.nrows(), mean: mean.into(), matrix: gram(centred.view()) }
     }
 
     /// By the pairwise update of Chan, Golub and LeVeque, which a large offset does not upset.
@@ -28,13 +29,18 @@ impl Scatter {
         Self { count, ..self }
     }
 
-    pub(crate) fn to_rows(&self) -> Complete {
-        let (columns, first) = (self.mean.len(), (self.count as f64).sqrt());
-        let mut values = Array2::zeros((columns + 1, columns));
-        values.row_mut(0).assign(&(&self.mean * first));
-        values.slice_mut(s![1.., ..]).assign(&root(&self.matrix));
-        let ones = (0..=columns).map(|row| if row == 0 { first } else { 0.0 }).collect();
-        Complete { values, ones, count: self.count }
+    /// The inner products of some columns, each given with the centre and the unit that standardise it, after a column
+    /// of ones if `with_ones`.
+    pub(crate) fn products(&self, columns: &[(usize, f64, f64)], with_ones: bool) -> Array2<f64> {
+        let first = usize::from(with_ones);
+        let means = columns.iter().map(|&(column, centre, unit)| (self.mean[column] - centre) / unit);
+        let means: Vec<f64> = std::iter::repeat_n(1.0, first).chain(means).collect();
+        Array2::from_shape_fn((means.len(), means.len()), |(one, other)| {
+            let centred = one.checked_sub(first).zip(other.checked_sub(first)).map_or(0.0, |(one, other)| {
+                self.matrix[[columns[one].0, columns[other].0]] / (columns[one].2 * columns[other].2)
+            });
+            centred + self.count as f64 * means[one] * means[other]
+        })
     }
 }
 
@@ -42,48 +48,42 @@ impl Scatter {
 #[derive(Debug, Clone)]
 pub(crate) struct Complete {
     pub(crate) values: Array2<f64>,
-    /// A column of ones under the same rotation.
-    pub(crate) ones: Vec<f64>,
+    /// The known vectors, such as ones and covariates, under the same rotation: vectors x stored rows.
+    pub(crate) known: Array2<f64>,
     pub(crate) count: usize,
 }
 
-/// Whether rows are so many that their reduction leaves room for every component.
+/// Whether rows are so many that their reduction leaves room for every component. Known vectors count as columns.
 pub(crate) fn is_tall(rows: usize, columns: usize) -> bool {
-    rows >= 2 * columns + 2
+    rows >= 2 * columns
 }
 
 impl Complete {
-    pub(crate) fn new(values: Array2<f64>) -> Self {
-        Self { ones: vec![1.0; values.nrows()], count: values.nrows(), values }
+    /// From `known` known vectors and then the columns, each as a line over the rows. A tall table is reduced.
+    pub(crate) fn from_lines(lines: Array2<f64>, known: usize) -> Self {
+        let count = lines.ncols();
+        if is_tall(count, lines.nrows()) {
+            return Self::from_products(&gram(lines.view()), known, count);
+        }
+        let (known, values) = lines.view().split_at(Axis(0), known);
+        Self { values: transposed(values, |value| value), known: row_major(known), count }
+    }
+
+    /// From the inner products of those lines.
+    pub(crate) fn from_products(products: &Array2<f64>, known: usize, count: usize) -> Self {
+        let rows = root(products);
+        let (known, values) = rows.view().split_at(Axis(1), known);
+        Self { values: row_major(values), known: row_major(known.t()), count }
     }
 
     pub(crate) fn is_reduced(&self) -> bool {
         self.count > self.values.nrows()
     }
 
-    pub(crate) fn sums(&self) -> Array1<f64> {
-        let rows = self.values.rows().into_iter().zip(&self.ones);
-        rows.fold(Array1::zeros(self.values.ncols()), |mut sums, (row, &one)| {
-            sums.scaled_add(one, &row);
-            sums
-        })
-    }
-
-    /// The stored rows, after `centre` is taken off each of the real ones.
-    pub(crate) fn less(&self, centre: ArrayView1<'_, f64>) -> Array2<f64> {
+    /// The stored rows, less what each known vector adds to each column.
+    pub(crate) fn less(&self, offsets: ArrayView2<'_, f64>) -> Array2<f64> {
         let mut values = self.values.clone();
-        values.rows_mut().into_iter().zip(&self.ones).for_each(|(mut row, &one)| row.scaled_add(-one, &centre));
+        add_product(&mut values, -1.0, self.known.t(), offsets);
         values
-    }
-
-    pub(crate) fn into_scatter(self) -> Scatter {
-        let mean = self.sums() / self.count.max(1) as f64;
-        Scatter { count: self.count, matrix: gram(self.less(mean.view()).t()), mean }
-    }
-
-    pub(crate) fn append(&mut self, row: &[f64]) {
-        self.values.push_row(ArrayView1::from(row)).expect("rows have one width");
-        self.ones.push(1.0);
-        self.count += 1;
     }
 }

@@ -24,3 +24,20 @@ pub(crate) fn rows_to_check(columns: usize) -> usize {
 pub(crate) fn images_to_check(pixels: usize) -> usize {
     rows_to_check(pixels).min((130_000 / pixels.max(1)).max(8))
 }
+
+/// Some things of a kind in words, such as "rows 3, 8 and 12 more".
+pub(crate) fn list(kind: &str, names: impl ExactSizeIterator<Item = String>) -> String {
+    const MOST_NAMED: usize = 8;
+    let count = names.len();
+    let rest = if count > MOST_NAMED { format!(" and {} more", count - MOST_NAMED) } else { String::new() };
+    format!(
+        "{kind}{} {}{rest}",
+        if count == 1 { "" } else { "s" },
+        names.take(MOST_NAMED).collect::<Vec<_>>().join(", ")
+    )
+}
+
+/// Which rows of a table those are.
+pub(crate) fn checked_rows(rows: usize, columns: usize) -> Vec<usize> {
+    (0..rows).step_by(rows.div_ceil(rows_to_check(columns)).max(1)).collect()
+}

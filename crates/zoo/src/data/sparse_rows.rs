@@ -2,6 +2,8 @@
 
 use ndarray::Array2;
 
+use crate::linalg::Rows;
+
 /// Whether a matrix product over all of a table's cells is quicker than a loop over those that are present.
 pub(crate) fn is_dense(present: usize, cells: usize) -> bool {
     5 * present >= cells
@@ -15,11 +17,11 @@ pub(crate) struct Lists {
 }
 
 impl Lists {
-    fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { starts: vec![0], items: Vec::new() }
     }
 
-    fn push(&mut self, list: impl Iterator<Item = u32>) {
+    pub(crate) fn push(&mut self, list: impl Iterator<Item = u32>) {
         self.items.extend(list);
         self.starts.push(self.items.len());
     }
@@ -108,13 +110,7 @@ impl SparseRows {
     /// The column and the value of each of a row's cells.
     #[inline(always)]
     pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
-        self.row_of(&self.values, row)
-    }
-
-    /// The same for other values that are laid out like these.
-    #[inline(always)]
-    pub(crate) fn row_of<'a>(&'a self, values: &'a [f64], row: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
-        let values = &values[self.columns.starts[row]..self.columns.starts[row + 1]];
+        let values = &self.values[self.columns.starts[row]..self.columns.starts[row + 1]];
         self.columns.get(row).iter().zip(values).map(|(&column, &value)| (column as usize, value))
     }
 
@@ -133,9 +129,20 @@ impl SparseRows {
         Self { width: self.len(), columns, values }
     }
 
-    pub(crate) fn to_dense(&self, gap: f64) -> Array2<f64> {
-        let mut dense = Array2::from_elem((self.len(), self.width), gap);
-        (0..self.len()).for_each(|row| self.row(row).for_each(|(column, value)| dense[[row, column]] = value));
+    /// The same cells with other values, each made from its column and its value.
+    pub(crate) fn map(&self, change: impl Fn(usize, f64) -> f64) -> Self {
+        let cells = self.columns.items.iter().zip(&self.values);
+        let values = cells.map(|(&column, &value)| change(column as usize, value)).collect();
+        Self { width: self.width, columns: self.columns.clone(), values }
+    }
+
+    /// Some of the rows, with NaN in their gaps.
+    pub(crate) fn dense(&self, rows: impl ExactSizeIterator<Item = usize>) -> Array2<f64> {
+        let mut dense = Array2::from_elem((rows.len(), self.width), f64::NAN);
+        for (place, row) in rows.enumerate() {
+            let line = dense.line_mut(place);
+            self.row(row).for_each(|(column, value)| line[column] = value);
+        }
         dense
     }
 }

@@ -1,5 +1,6 @@
 //! The models on the tape, for the samplers that follow gradients: a model supplies one [`Density`].
 
+pub(crate) mod count_cells;
 pub(crate) mod counts;
 pub(crate) mod normal;
 pub(crate) mod signal;

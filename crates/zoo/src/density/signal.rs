@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayView2, s};
+use ndarray::{Array2, ArrayView1, ArrayView2, s};
 use stickbreak_model::prelude::*;
 
 use crate::density::Draw;
 use crate::gibbs::State;
-use crate::linalg::Rows;
+use crate::linalg::{Rows, row_major};
 use crate::numeric::log_add;
 use crate::signal::factors::{Factors, Side, Sides};
 use crate::signal::stick::{WeightPrior, Weighting, log_length};
@@ -22,6 +22,8 @@ pub(crate) struct Signal {
     free: Range<usize>,
     /// Those of some state, for the weights that are not learned.
     log_weights: Vec<f64>,
+    /// The known vectors over the columns.
+    known_columns: Array2<f64>,
     /// The sides whose vectors are parameters, and not integrated out.
     sides: &'static [Side],
 }
@@ -29,7 +31,8 @@ pub(crate) struct Signal {
 impl Signal {
     pub(crate) fn new<L>(State { factors, prior, .. }: &State<L>, sides: &'static [Side]) -> Self {
         let (free, log_weights) = (factors.free.clone(), factors.log_weights.clone());
-        Self { prior: *prior, lines: factors.lines, free, log_weights, sides }
+        let known_columns = row_major(factors.part(Side::Columns, factors.known(Side::Columns)));
+        Self { prior: *prior, lines: factors.lines, free, log_weights, known_columns, sides }
     }
 
     /// The rows' free vectors, as rows x components.
@@ -51,27 +54,49 @@ impl Signal {
         columns * weights.reshape((components, 1))
     }
 
-    /// What is added to every cell of each line of a side: its effect or its mean, and otherwise 0.
+    /// What a unit of each known vector of the other side adds to each line of a side, such as its effect or its mean.
+    /// If there is none, a line of zeros.
     pub(crate) fn effects<'m>(&self, m: &'m Scope, side: Side) -> Var<'m> {
-        let Some(component) = self.effect(side) else { return m.var(vec![0.0; self.lines[side]]) };
-        let sd = match self.prior.effect_scale {
-            Some(scale) => m.param(EFFECT_SDS[side], HalfNormal::new(scale)),
-            None => m.var(self.log_weights[component].exp()),
+        let components = self.effect_components(side);
+        if components.is_empty() {
+            return m.var(vec![0.0; self.lines[side]]);
+        }
+        let sds = match self.prior.effect_scale {
+            Some(scale) => m.params(EFFECT_SDS[side], components.len(), HalfNormal::new(scale)),
+            None => m.var(
+                self.log_weights[components.clone()].iter().map(|log_weight| log_weight.exp()).collect::<Vec<_>>(),
+            ),
         };
-        m.params(EFFECTS[side], self.lines[side], Normal::standard()) * sd
+        m.params(EFFECTS[side], (components.len(), self.lines[side]), Normal::standard())
+            * sds.reshape((components.len(), 1))
     }
 
-    /// The component that holds a side's effects.
-    fn effect(&self, side: Side) -> Option<usize> {
-        let mut components = match side {
+    /// What the rows' unknowns add to each cell, as rows x columns.
+    pub(crate) fn unknown_part<'m>(&self, m: &'m Scope) -> Var<'m> {
+        let free = self.rows(m).dot(self.design(m));
+        if self.known_columns.is_empty() {
+            free
+        } else {
+            free + self.effects(m, Side::Rows).transpose().dot(m.var(&self.known_columns))
+        }
+    }
+
+    /// What their known vectors add.
+    pub(crate) fn known_part<'m>(&self, m: &'m Scope, known: &Array2<f64>) -> Var<'m> {
+        if known.is_empty() { m.var(0.0) } else { m.var(&row_major(known.t())).dot(self.effects(m, Side::Columns)) }
+    }
+
+    /// The components that hold a side's effects.
+    fn effect_components(&self, side: Side) -> Range<usize> {
+        match side {
+            _ if !self.sides.contains(&side) => 0..0,
             Side::Rows => self.free.end..self.log_weights.len(),
             Side::Columns => 0..self.free.start,
-        };
-        components.next().filter(|_| self.sides.contains(&side))
+        }
     }
 
-    fn all_effects(&self) -> impl Iterator<Item = (Side, usize)> {
-        Side::BOTH.into_iter().filter_map(|side| Some((side, self.effect(side)?)))
+    fn all_effects(&self) -> impl Iterator<Item = (Side, Range<usize>)> {
+        Side::BOTH.into_iter().map(|side| (side, self.effect_components(side))).filter(|(_, own)| !own.is_empty())
     }
 
     /// The parameters that stand for these factors.
@@ -80,10 +105,11 @@ impl Signal {
         if self.sides.contains(&Side::Rows) {
             values = values.with("rows", factors.part(Side::Rows, self.free.clone()).t());
         }
-        for (side, component) in self.all_effects() {
-            values = values.with(EFFECTS[side], factors.vectors[side].line(component));
+        for (side, components) in self.all_effects() {
+            values = values.with(EFFECTS[side], factors.part(side, components.clone()));
             if self.prior.effect_scale.is_some() {
-                values = values.with(EFFECT_SDS[side], factors.log_weights[component].exp());
+                values =
+                    values.with(EFFECT_SDS[side], ArrayView1::from(&factors.log_weights[components]).exp().to_vec());
             }
         }
         if self.prior.weighting == Weighting::Equal {
@@ -105,10 +131,14 @@ impl Signal {
             let mut free = factors.vectors[Side::Rows].slice_mut(s![self.free.clone(), ..]);
             free.assign(&rows.expect("the shape of its statement").t());
         }
-        for (side, component) in self.all_effects() {
-            factors.vectors[side].line_mut(component).copy_from_slice(draw.get(EFFECTS[side]));
+        for (side, components) in self.all_effects() {
+            let own = draw.get(EFFECTS[side]);
+            factors.vectors[side].flat_mut()[components.start * self.lines[side]..][..own.len()].copy_from_slice(own);
             if self.prior.effect_scale.is_some() {
-                factors.log_weights[component] = draw.scalar(EFFECT_SDS[side]).ln();
+                factors.log_weights[components]
+                    .iter_mut()
+                    .zip(draw.get(EFFECT_SDS[side]))
+                    .for_each(|(log, sd)| *log = sd.ln());
             }
         }
         let log_length = match self.prior.weighting {

@@ -1,3 +1,12 @@
 //! The laws of a cell given its linear predictor, one to a file.
 
-pub(crate) mod count_cells;
+pub(crate) mod continuous;
+pub(crate) mod counts;
+pub(crate) mod dropouts;
+pub(crate) mod graded;
+pub(crate) mod latent;
+pub(crate) mod margins;
+pub(crate) mod negative_binomial;
+pub(crate) mod normal_tails;
+pub(crate) mod outliers;
+pub(crate) mod poisson;

@@ -56,6 +56,9 @@ pub struct Dimension {
     pub cumulative_share: Vec<f64>,
     /// A dimension is detectable when its `strength[k]` is above this.
     pub threshold: f64,
+    /// The Monte Carlo standard error of the posterior mean of the number. A format 1 fit has 0.
+    #[serde(default)]
+    pub mean_mcse: f64,
     /// How many of the detectable dimensions stand clear of the tail of minor ones.
     #[serde(default)]
     pub major: Major,
@@ -142,6 +145,9 @@ pub struct Run {
     pub steps: usize,
     /// Whether the chains, or the optimiser, converged.
     pub converged: bool,
+    /// Whether the chains show no trend, agree, and give the answer to the stated precision. Converged chains have.
+    #[serde(default)]
+    pub settled: bool,
     /// Whether the run was cancelled, and holds only the draws that were finished.
     pub partial: bool,
     /// Present for variational inference.

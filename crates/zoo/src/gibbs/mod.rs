@@ -12,9 +12,12 @@ pub(crate) mod shears;
 pub(crate) mod weak;
 pub(crate) mod weights;
 
+use ndarray::Array2;
 use stickbreak_samplers::{ChainRng, Phase};
 
+use crate::gibbs::expansion::Expansion;
 use crate::gibbs::quadratic::Quadratic;
+use crate::linalg::Rows;
 use crate::numeric::metropolis;
 use crate::signal::factors::{Factors, Side};
 use crate::signal::record::{Record, Role, Snapshot};
@@ -36,11 +39,28 @@ pub(crate) trait Likelihood: Clone + Send {
     /// Updates the rows' vectors, and returns a log likelihood by which to watch the warm-up.
     fn update_rows(&mut self, factors: &mut Factors, prior: &WeightPrior, phase: Phase, rng: &mut ChainRng) -> f64;
 
+    /// Gives the signal this many free components, and leaves it near the posterior.
+    fn resize(&mut self, factors: &mut Factors, prior: &WeightPrior, components: usize, rng: &mut ChainRng);
+
+    /// Learns what is held once the chains part, such as how the columns are taken.
+    fn revise(&mut self, _factors: &mut Factors, _rng: &mut ChainRng) {}
+
     /// The log likelihood of these factors, up to terms that do not depend on them.
     fn log_likelihood(&self, factors: &Factors) -> f64;
 
     /// Its derivatives by the signal of each cell.
     fn quadratic(&self, factors: &Factors) -> Quadratic;
+
+    /// What [`quadratic`](Self::quadratic) says about each of some vectors of the side across from `side`.
+    fn expansions(&self, factors: &Factors, side: Side, directions: &Array2<f64>) -> Vec<Expansion> {
+        let quadratic = self.quadratic(factors);
+        (0..directions.nrows())
+            .map(|line| quadratic.expand(side == factors.long_side(), directions.line(line), 0.0))
+            .collect()
+    }
+
+    /// Roughly the cost of a sweep, in cells x components.
+    fn work(&self, factors: &Factors) -> usize;
 
     /// The number of cells that a sweep visits.
     fn cells(&self) -> usize;
@@ -109,6 +129,12 @@ impl<L: Likelihood> State<L> {
         // Last, since it does not keep the rows that are not stored, and the next step draws those afresh.
         drift::update(factors, prior, judge, rng);
         likelihood.update_rows(factors, prior, phase, rng)
+    }
+
+    pub(crate) fn resize(&mut self, components: usize, rng: &mut ChainRng) {
+        if components != self.factors.free.len() {
+            self.likelihood.resize(&mut self.factors, &self.prior, components, rng);
+        }
     }
 
     /// The likelihood's quantities and the stick's.

@@ -6,12 +6,13 @@
 
 use std::ops::Range;
 
+use ndarray::Axis;
 use rand::RngExt;
 use stickbreak_samplers::ChainRng;
 
 use crate::gibbs::expansion::Expansion;
 use crate::gibbs::{Judge, Likelihood};
-use crate::linalg::Rows;
+use crate::linalg::{Rows, row_major};
 use crate::numeric::{metropolis, normal};
 use crate::signal::factors::{Factors, Side};
 use crate::signal::stick::{WeightPrior, Weighting};
@@ -131,11 +132,10 @@ pub(crate) fn update(
 
     let mut proposal = factors.clone();
     weak.iter().for_each(|&component| proposal.log_weights[component] = f64::NEG_INFINITY);
-    let (quadratic, across) = (judge.likelihood.quadratic(&proposal), &factors.vectors[side.other()]);
-    let expand = |&component: &usize| quadratic.expand(side == factors.long_side(), across.line(component), 0.0);
+    let directions = row_major(factors.vectors[side.other()].select(Axis(0), &weak).view());
+    let expansions = judge.likelihood.expansions(&proposal, side, &directions);
     proposal.log_weights.clone_from(&factors.log_weights);
-    let surrogate =
-        Surrogate { prior, side, weak: &weak, ceiling, absorber, expansions: weak.iter().map(expand).collect() };
+    let surrogate = Surrogate { prior, side, weak: &weak, ceiling, absorber, expansions };
     surrogate.explore(&mut proposal, rng);
 
     // Each vector keeps its place within its Gaussian conditional.

@@ -2,7 +2,7 @@
 
 use stickbreak_samplers::Control;
 
-use crate::settings::{Method, Priors, Rotation, Settings, Variant};
+use crate::settings::{AnswerListener, Method, Priors, Rotation, Settings, Until, Variant};
 
 /// A model with its settings. Use it through [`Factorization`](crate::Factorization) or
 /// [`BayesianPca`](crate::BayesianPca).
@@ -50,5 +50,7 @@ impl<Options: Default> Estimator<Options> {
         rotation: Rotation,
         whiten: bool,
         control: Control,
+        until: Until,
+        on_answer: impl Into<AnswerListener>,
     }
 }

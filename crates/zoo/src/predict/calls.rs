@@ -3,33 +3,66 @@
 use ndarray::Array2;
 
 use crate::error::Error;
+use crate::family::latent::Treatment;
 use crate::fit::Fit;
 use crate::fit::parts::{Estimate, Question};
-use crate::predict::NewRows;
+use crate::predict::Query;
 use crate::predict::gaps::{Gaps, Imputation};
+use crate::predict::misfit::{Inspection, Misfit};
 
 impl Fit {
     /// The scores of rows, as rows x dimensions, given whichever cells they have. Each dimension's are scaled by its
     /// size, unless the fit [is whitened](Self::is_whitened).
-    pub fn project<'a>(&self, rows: impl Into<NewRows<'a>>) -> Result<Estimate, Error> {
+    pub fn project<'a>(&self, rows: impl Into<Query<'a>>) -> Result<Estimate, Error> {
         if self.question == Question::MeanImage {
             return Err(Error::NoRowsToProject);
         }
         self.predictor.project(rows.into()).map(|scores| self.scaled(scores))
     }
 
+    /// How badly each row fits, and which of its cells are doubtful.
+    pub fn misfit<'a>(&self, rows: impl Into<Query<'a>>) -> Result<Misfit, Error> {
+        self.predictor.misfit(rows.into())
+    }
+
+    /// [`project`](Self::project) and [`misfit`](Self::misfit) together, which for real values costs as much as one.
+    pub fn inspect<'a>(&self, rows: impl Into<Query<'a>>) -> Result<Inspection, Error> {
+        if self.question == Question::MeanImage {
+            return Err(Error::NoRowsToProject);
+        }
+        let inspection = self.predictor.inspect(rows.into())?;
+Ok(Inspection { scores: self.scaled(inspection.scores), ..inspection })
+    }
+
+    /// The name of each covariate, and whether it is categorical.
+    pub fn covariates(&self) -> Vec<(&str, bool)> {
+        self.predictor.context.coding.kinds().collect()
+    }
+
+    /// How `pca` took each column; `None` for one that was set aside. A fit of counts gives an empty list.
+    pub fn treatments(&self) -> Vec<Option<Treatment>> {
+        let (laws, columns) =
+            (self.predictor.laws(), self.predictor.family.map().into_iter().flat_map(|map| &map.columns));
+        columns.map(|column| column.source.map(|source| laws[source].treatment())).collect()
+    }
+
+    /// The share of a row's noise that was found to carry over to the next row; 0 if it was too small to matter.
+    pub fn carry_over(&self) -> f64 {
+        self.predictor.context.carry_over
+    }
+
     /// The rows with each gap filled by its posterior mean. A column that never had a value stays empty.
-    pub fn impute<'a>(&self, rows: impl Into<NewRows<'a>>) -> Result<Array2<f64>, Error> {
+    pub fn impute<'a>(&self, rows: impl Into<Query<'a>>) -> Result<Array2<f64>, Error> {
         self.predictor.impute(rows.into())
     }
 
     /// The same, with central predictive intervals that hold each gap's value with probability `level`.
-    pub fn impute_with_intervals<'a>(&self, rows: impl Into<NewRows<'a>>, level: f64) -> Result<Imputation, Error> {
+    pub fn impute_with_intervals<'a>(&self, rows: impl Into<Query<'a>>, level: f64) -> Result<Imputation, Error> {
         self.predictor.impute_with_intervals(rows.into(), level)
     }
 
     /// Joint predictive draws of the gaps, for multiple imputation.
-    pub fn draw_gaps<'a>(&self, rows: impl Into<NewRows<'a>>) -> Result<Gaps, Error> {
+    pub fn draw_gaps<'a>(&self, rows: impl Into<Query<'a>>) -> Result<Gaps, Error> {
         self.predictor.draw_gaps(rows.into())
     }
 

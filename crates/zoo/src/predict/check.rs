@@ -3,14 +3,14 @@
 use ndarray::{Array1, Array2};
 use rand::RngExt;
 use rayon::prelude::*;
-use stickbreak_autodiff::kernels::axpy;
-use stickbreak_samplers::chain_rng;
+use stickbreak_samplers::{ChainRng, chain_rng};
 
 use crate::error::Error;
 use crate::fit::check::{CheckStatistic, PredictiveCheck};
 use crate::fit::predictor::Predictor;
-use crate::linalg::Rows;
-use crate::predict::NewRows;
+use crate::linalg::{Rows, combine, row_major};
+use crate::predict::Query;
+use crate::predict::family::RowBlock;
 use crate::signal::row_model::RowModel;
 
 const REPLICATES: usize = 10;
@@ -32,7 +32,7 @@ const STATISTICS: [(&str, &str); 5] = [
     ),
     (
         "spread of noise across rows",
-        "Some rows are noisier than others, which predictions do not allow for. Noisy rows can pass for weak dimensions, \
+        "Some rows are noisier than the model allows. Noisy rows can pass for weak dimensions, \
          so the count may be high.",
     ),
     (
@@ -100,35 +100,49 @@ fn judge(index: usize, replicates: &[[[f64; 5]; 2]]) -> CheckStatistic {
     CheckStatistic { name: name.into(), observed, simulated, simulated_sd, warning }
 }
 
+/// The cells of some rows under one draw, with their laws.
+struct Judged<'a> {
+    model: &'a RowModel,
+    /// Counts, or latent values; NaN in gaps and for stray counts.
+    cells: Array2<f64>,
+    centres: Array2<f64>,
+    scales: Vec<f64>,
+}
+
 impl Predictor {
-    pub(crate) fn check(&self, sample: NewRows<'_>) -> Result<Option<PredictiveCheck>, Error> {
-        self.check_rows(sample)?;
-        let counts = self.family.is_discrete();
-        let all: Vec<usize> = (0..sample.values.nrows()).collect();
-        let mut checks = self.in_blocks(sample, &all, all.len().max(1), |_, block, rng| {
-            let present: Vec<f64> = block.values.iter().copied().filter(|value| !value.is_nan()).collect();
-            let weight = (present.len() as f64).recip();
-            let edges = (!present.is_empty()).then(|| edges(present, counts))?;
-            let (mut observed, mut simulated) = (vec![0.0; edges.len() - 1], vec![0.0; edges.len() - 1]);
-            add_to_histogram(&mut observed, &edges, &block.values, weight);
+    /// The statistics of the cells and of a simulation of them, and that simulation.
+    fn replicate(&self, block: &RowBlock, judged: &Judged<'_>, rng: &mut ChainRng) -> ([[f64; 5]; 2], Array2<f64>) {
+        let (Judged { cells, centres, scales, .. }, law) = (judged, self.cell(judged.model));
+        let (mut simulated, mut expected, mut variance) = (cells.clone(), centres.clone(), centres.clone());
+        for (cell, value) in simulated.indexed_iter_mut().filter(|(_, value)| !value.is_nan()) {
+            let size = block.exposure(cell) * scales[cell.0];
+            [expected[cell], variance[cell]] = law.moments(cell.1, centres[cell], size);
+            *value = law.draw(cell.1, centres[cell], size, rng);
+        }
+        ([cells, &simulated].map(|values| statistics(values, &expected, &variance)), simulated)
+    }
+
+    pub(crate) fn check(&self, sample: Query<'_>) -> Result<Option<PredictiveCheck>, Error> {
+        let (rows, counts) = (self.check_rows(sample)?, self.family.map().is_none());
+        let all = rows.all();
+        let mut checks = self.in_blocks(&rows, &all, all.len().max(1), |_, block, rng| {
             let mut draws = Vec::new();
-            self.family.condition(&block, self.spread(REPLICATES), rng, |_, unknowns, _| draws.push(unknowns.draw));
-            let seed = rng.random();
-            let replicate = |(index, model): (usize, &RowModel)| {
-                let rng = &mut chain_rng(seed, index);
-                let expected = self.family.expected(model, &draws[index], block.exposure.as_ref());
-                let variance =
-                    Array2::from_shape_fn(expected.dim(), |cell| self.family.variance(model, cell.1, expected[cell]));
-                let (mut replicate, mut shares) = (block.values.clone(), vec![0.0; edges.len() - 1]);
-                for (cell, value) in replicate.indexed_iter_mut().filter(|(_, value)| !value.is_nan()) {
-                    *value = self.family.draw_cell(model, cell.1, expected[cell], rng);
-                }
-                add_to_histogram(&mut shares, &edges, &replicate, weight);
-                ([&block.values, &replicate].map(|values| statistics(values, &expected, &variance)), shares)
-            };
-            let models: Vec<&RowModel> = self.spread(REPLICATES).collect();
-            let (replicates, shares): (Vec<_>, Vec<_>) = models.into_par_iter().enumerate().map(replicate).unzip();
-            shares.iter().for_each(|shares| axpy(1.0 / REPLICATES as f64, shares, &mut simulated));
+            self.condition(&block, REPLICATES, rng, |model, unknowns, _| {
+                let cells =
+                    combine(row_major(unknowns.cells.unwrap_or(block.values.view())), &block.values, |own, given| {
+                        if given.is_nan() { given } else { own }
+                    });
+                let scales = (0..all.len()).map(|row| unknowns.scale(row)).collect();
+                draws.push(Judged { model, cells, centres: self.centres(model, &unknowns.draw, &block.known), scales });
+            });
+            let present: Vec<f64> = draws[0].cells.iter().copied().filter(|value| !value.is_nan()).collect();
+            let weight = (present.len() as f64).recip();
+            let (edges, seed) = ((!present.is_empty()).then(|| edges(present, counts))?, rng.random());
+            let replicate = |(index, judged)| self.replicate(&block, judged, &mut chain_rng(seed, index));
+            let (replicates, tables): (Vec<_>, Vec<_>) = draws.par_iter().enumerate().map(replicate).unzip();
+            let (mut observed, mut simulated) = (vec![0.0; edges.len() - 1], vec![0.0; edges.len() - 1]);
+            add_to_histogram(&mut observed, &edges, &draws[0].cells, weight);
+            tables.iter().for_each(|table| add_to_histogram(&mut simulated, &edges, table, weight / REPLICATES as f64));
             let statistics =
                 (0..STATISTICS.len() - usize::from(!counts)).map(|index| judge(index, &replicates)).collect();
             Some(PredictiveCheck { statistics, edges, observed, simulated })

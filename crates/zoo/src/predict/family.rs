@@ -1,185 +1,171 @@
-//! What one posterior draw says about a row, and how real values and counts differ in that.
+//! How real values and counts differ in what one posterior draw says about some rows.
+
+use std::borrow::Cow;
 
 use ndarray::{Array2, ArrayView2};
 use stickbreak_autodiff::kernels::exp_in_place;
-use stickbreak_model::distributions::random::negative_binomial;
 use stickbreak_samplers::ChainRng;
 
-use crate::data::columns::Columns;
-use crate::data::counts::check_counts;
-use crate::data::reals::check_finite;
+use crate::data::scatter::Complete;
 use crate::data::sparse_rows::SparseRows;
-use crate::error::Error;
-use crate::fit::predictor::Family;
+use crate::family::continuous::Continuous;
+use crate::family::counts::{CountFamily, of_column, with_law};
+use crate::family::latent::ColumnLaw;
+use crate::family::outliers::Contamination;
+use crate::fit::predictor::Predictor;
 use crate::gibbs::normal::rows::RowPosterior;
-use crate::linalg::{Rows, row_major};
+use crate::linalg::{Rows, transposed};
 use crate::numeric::normal;
-use crate::predict::NewRows;
+use crate::predict::latent::FOLLOWED_DRAWS;
 use crate::predict::tracker::RowTracker;
 use crate::signal::row_model::RowModel;
 
 /// The unknowns of some rows under one draw, as unknowns x rows.
-pub(crate) struct Unknowns {
+pub(crate) struct Unknowns<'a> {
     pub(crate) draw: Array2<f64>,
     /// Their conditional mean, where it has a closed form.
     pub(crate) mean: Option<Array2<f64>>,
+    /// What multiplies each row's noise, if rows differ in that.
+    pub(crate) scales: Option<&'a [f64]>,
+    /// The cells as the model takes them, if they differ from those given: latent values, or counts without strays.
+    pub(crate) cells: Option<ArrayView2<'a, f64>>,
 }
 
-impl Unknowns {
+impl Unknowns<'_> {
     /// What to average for a posterior mean.
     pub(crate) fn typical(&self) -> &Array2<f64> {
         self.mean.as_ref().unwrap_or(&self.draw)
     }
+
+    pub(crate) fn scale(&self, row: usize) -> f64 {
+        self.scales.map_or(1.0, |scales| scales[row])
+    }
 }
 
-/// Some rows on the model's scale.
+/// Some rows in the model's columns.
 pub(crate) struct RowBlock {
     pub(crate) values: Array2<f64>,
     pub(crate) exposure: Option<Array2<f64>>,
+    /// Ones and then the covariates' terms, as those x rows.
+    pub(crate) known: Array2<f64>,
 }
 
 impl RowBlock {
-    fn condition_reals<'a>(
-        &self,
-        models: impl Iterator<Item = &'a RowModel>,
-        rng: &mut ChainRng,
-        mut visit: impl FnMut(&RowModel, Unknowns, &mut ChainRng),
-    ) {
-        let (rows, mut sparse) = (self.values.nrows(), SparseRows::new(self.values.ncols()));
-        (0..rows).for_each(|row| sparse.push_dense(self.values.line(row).iter().copied()));
-        let (complete, ones) = (sparse.len_of_cells() == self.values.len(), vec![1.0; rows]);
-        let lists = sparse.shorter_lists();
-        for model in models {
-            let posterior = RowPosterior::new(model.design.clone(), model.offset.clone(), &model.noise);
-            let conditional = match complete {
-                true => posterior.given_complete(self.values.view(), &ones, rows),
-                false => posterior.given_partial(&sparse, &lists, 0..rows),
-            };
-            visit(model, Unknowns { draw: conditional.draw(rng), mean: Some(conditional.mean()) }, rng);
-        }
+    pub(crate) fn exposure(&self, cell: (usize, usize)) -> f64 {
+        self.exposure.as_ref().map_or(1.0, |exposure| exposure[cell])
     }
 
-    fn condition_counts<'a>(
-        &self,
-        models: impl Iterator<Item = &'a RowModel>,
-        rng: &mut ChainRng,
-        mut visit: impl FnMut(&RowModel, Unknowns, &mut ChainRng),
-    ) {
-        let (exposure, mut tracker) = (self.exposure.as_ref().map(|exposure| exposure.view()), None);
-        for model in models {
-            let start = || RowTracker::new(self.values.view(), exposure, model, rng);
-            // The images of a stack have no unknowns of their own.
-            let draw = match model.design.is_empty() {
-                true => Array2::zeros((0, self.values.nrows())),
-                false => tracker.get_or_insert_with(start).draw(model, rng),
-            };
-            visit(model, Unknowns { draw, mean: None }, rng);
-        }
+    /// The values with each replaced by its code, if the columns have laws.
+    pub(crate) fn codes(&self, laws: &[ColumnLaw]) -> Array2<f64> {
+        let mut codes = transposed(self.values.view(), |value| value);
+        laws.iter().enumerate().for_each(|(column, law)| law.encode_all(codes.line_mut(column)));
+        transposed(codes.view(), |code| code)
     }
 }
 
-impl Family {
-    /// How the data's columns become the model's, unless they are taken as they are.
-    pub(crate) fn map(&self) -> Option<&Columns> {
-        match self {
-            Self::Real(map) => Some(map),
-            Self::Counts { .. } => None,
+impl Predictor {
+    pub(crate) fn is_robust(&self) -> bool {
+        self.family.map().is_some() && self.models[0].outliers.is_some()
+    }
+
+    /// The law of each of the model's real columns. A format 1 fit has none, since its map standardises them.
+    pub(crate) fn laws(&self) -> Cow<'_, [ColumnLaw]> {
+        match self.family.map().filter(|_| self.context.laws.is_empty()) {
+            Some(map) => vec![ColumnLaw::Continuous(Continuous::plain([0.0, 1.0])); map.width()].into(),
+            None => self.context.laws.as_slice().into(),
         }
     }
 
-    /// Whether a cell is a whole number.
-    pub(crate) fn is_discrete(&self) -> bool {
-        match self {
-            Self::Real(_) => false,
-            Self::Counts { .. } => true,
-        }
+    /// `None` for real values.
+    pub(crate) fn count_family(&self) -> Option<CountFamily> {
+        let of_format_1 =
+            if self.models[0].noise[0] == 0.0 { CountFamily::Poisson } else { CountFamily::NegativeBinomial };
+        self.family.map().is_none().then(|| self.context.count_family.unwrap_or(of_format_1))
     }
 
-    /// The size of one model unit in each of the data's columns.
-    pub(crate) fn units(&self, columns: usize) -> Vec<f64> {
-        match self {
-            Self::Real(map) => map.columns.iter().map(|column| column.unit.abs()).collect(),
-            Self::Counts { .. } => vec![1.0; columns],
-        }
+    /// The posterior draws behind a predicted mean. Each costs more where there are outliers to find.
+    pub(crate) fn draws_for_means(&self) -> usize {
+        if self.models[0].outliers.is_some() { FOLLOWED_DRAWS } else { 3 * FOLLOWED_DRAWS }
     }
 
-    /// Directions on the model's scale, one to a row, in the data's columns and units.
-    pub(crate) fn loadings(&self, axes: &Array2<f64>) -> Array2<f64> {
-        match self {
-            Self::Real(map) => map.loadings(axes),
-            Self::Counts { .. } => axes.clone(),
-        }
-    }
-
-    /// Rows on the model's scale, in the data's columns and units.
-    pub(crate) fn restore(&self, rows: Array2<f64>) -> Array2<f64> {
-        match self {
-            Self::Real(map) => map.restore(&rows),
-            Self::Counts { .. } => rows,
-        }
-    }
-
-    pub(crate) fn check_rows(&self, rows: NewRows<'_>) -> Result<(), Error> {
-        let with_exposure = match self {
-            Self::Real(_) => check_finite(rows.values, 0).map(|()| false)?,
-            Self::Counts { with_exposure } => check_counts(rows.values, rows.exposure, 0).map(|()| *with_exposure)?,
-        };
-        match (with_exposure, rows.exposure.is_some()) {
-            (true, false) => Err(Error::Setting("the fit was made with an exposure, so these rows need theirs".into())),
-            (false, true) => {
-                Err(Error::Setting("the fit was made without an exposure, so these rows take none".into()))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    pub(crate) fn block(&self, values: ArrayView2<'_, f64>, exposure: Option<Array2<f64>>) -> RowBlock {
-        match self {
-            Self::Real(map) => RowBlock { values: map.standardise(values), exposure },
-            Self::Counts { .. } => RowBlock { values: row_major(values), exposure },
-        }
-    }
-
-    /// Calls `visit` with each model and the unknowns of the rows under it, given the cells that they have.
+    /// Calls `visit` with each of `count` draws and the unknowns of the rows under it, given the cells that they have.
     pub(crate) fn condition<'a>(
-        &self,
+        &'a self,
         block: &RowBlock,
-        models: impl Iterator<Item = &'a RowModel>,
+        count: usize,
         rng: &mut ChainRng,
-        visit: impl FnMut(&RowModel, Unknowns, &mut ChainRng),
+        mut visit: impl FnMut(&'a RowModel, Unknowns<'_>, &mut ChainRng),
     ) {
-        match self {
-            Self::Real(_) => block.condition_reals(models, rng, visit),
-            Self::Counts { .. } => block.condition_counts(models, rng, visit),
+        let rows = block.values.nrows();
+        if let Some(family) = self.count_family() {
+            let mut tracker = None;
+            for model in self.spread(count) {
+                // The images of a stack have no unknowns of their own.
+                let draw = match model.design.is_empty() {
+                    true => Array2::zeros((0, rows)),
+                    false => tracker.get_or_insert_with(|| RowTracker::new(block, family, model)).draw(model, rng),
+                };
+                let cells = tracker.as_ref().and_then(RowTracker::without_strays);
+                visit(model, Unknowns { draw, mean: None, scales: None, cells }, rng);
+            }
+        } else if self.is_robust() {
+            self.follow(block, count, |_, _, _| {}, |model, unknowns| visit(model, unknowns, rng));
+        } else {
+            let (codes, mut sparse) = (block.codes(&self.laws()), SparseRows::new(block.values.ncols()));
+            (0..rows).for_each(|row| sparse.push_dense(codes.line(row).iter().copied()));
+            let (lists, complete) =
+                (sparse.shorter_lists(), Complete { values: codes, known: block.known.clone(), count: rows });
+            for model in self.spread(count) {
+                let conditional = match sparse.len_of_cells() == complete.values.len() {
+                    true => RowPosterior::of(model).given_complete(&complete),
+                    false => RowPosterior::of(model).given_partial(&sparse, &block.known, &lists, 0..rows),
+                };
+                let (draw, mean) = (conditional.draw(rng), Some(conditional.mean()));
+                visit(model, Unknowns { draw, mean, scales: None, cells: Some(complete.values.view()) }, rng);
+            }
         }
     }
 
-    /// The mean of each cell, as rows x columns on the model's scale.
-    pub(crate) fn expected(
-        &self,
-        model: &RowModel,
-        unknowns: &Array2<f64>,
-        exposure: Option<&Array2<f64>>,
-    ) -> Array2<f64> {
-        let mut expected = model.linear(unknowns);
-        match self {
-            Self::Real(_) => {}
-            Self::Counts { .. } => exp_in_place(expected.flat_mut()),
+    /// Each cell's latent mean, or its mean count before any exposure, as rows x columns.
+    pub(crate) fn centres(&self, model: &RowModel, unknowns: &Array2<f64>, known: &Array2<f64>) -> Array2<f64> {
+        let mut centres = model.linear(unknowns, known);
+        if self.family.map().is_none() {
+            exp_in_place(centres.flat_mut());
         }
-        exposure.into_iter().fold(expected, |expected, exposure| expected * exposure)
+        centres
     }
 
-    pub(crate) fn variance(&self, model: &RowModel, column: usize, expected: f64) -> f64 {
-        match self {
-            Self::Real(_) => model.noise[column],
-            Self::Counts { .. } => expected * (1.0 + model.noise[0] * expected),
-        }
+    pub(crate) fn cell<'a>(&self, model: &'a RowModel) -> CellLaw<'a> {
+        CellLaw { family: self.count_family(), model }
+    }
+}
+
+/// The law of any cell under one draw, given its centre and its *size*: a count's exposure, or what multiplies a real
+/// row's noise.
+pub(crate) struct CellLaw<'a> {
+    family: Option<CountFamily>,
+    model: &'a RowModel,
+}
+
+impl CellLaw<'_> {
+    fn noise(&self, column: usize) -> [f64; 2] {
+        [of_column(&self.model.noise, column), Contamination::of(self.model.outliers.as_ref(), column).ends[0]]
     }
 
-    pub(crate) fn draw_cell(&self, model: &RowModel, column: usize, expected: f64, rng: &mut ChainRng) -> f64 {
-        match self {
-            Self::Real(_) => expected + model.noise[column].sqrt() * normal(rng),
-            Self::Counts { .. } => negative_binomial(expected, model.noise[0].recip(), rng),
+    /// The mean and the variance of a count, or of a latent value.
+    pub(crate) fn moments(&self, column: usize, centre: f64, size: f64) -> [f64; 2] {
+        let [noise, dropout] = self.noise(column);
+        self.family.map_or(
+            [centre, noise * size * size],
+            |family| with_law!(family, Law => Law::moments(centre, size, noise, dropout)),
+        )
+    }
+
+    pub(crate) fn draw(&self, column: usize, centre: f64, size: f64, rng: &mut ChainRng) -> f64 {
+        let [noise, dropout] = self.noise(column);
+        match self.family {
+            Some(family) => with_law!(family, Law => Law::draw(centre, size, noise, dropout, rng)),
+            None => centre + noise.sqrt() * size * normal(rng),
         }
     }
 }

@@ -1,14 +1,17 @@
 //! Filling the gaps in rows.
 
 use ndarray::{Array2, ArrayView2, Axis, concatenate};
+use rand::RngExt;
 use stickbreak_samplers::ChainRng;
 
 use crate::error::Error;
+use crate::family::outliers::Contamination;
 use crate::fit::predictor::Predictor;
 use crate::linalg::{Rows, row_major};
 use crate::numeric::mean;
 use crate::predict::family::RowBlock;
-use crate::predict::{DRAWS_FOR_MEANS, NewRows, ROWS_AT_ONCE};
+use crate::predict::latent::FOLLOWED_DRAWS;
+use crate::predict::{CheckedRows, Query, ROWS_AT_ONCE};
 
 /// Predictive draws of each gap: so many posterior draws, and so many draws of the noise for each.
 const POSTERIOR_DRAWS: usize = 250;
@@ -48,24 +51,45 @@ impl Predictor {
         (CELLS_AT_ONCE / self.columns()).clamp(1, ROWS_AT_ONCE)
     }
 
-    /// Gaps x draws, for the gaps of a block on the model's scale.
+    /// Gaps x draws, for the gaps of a block in the model's columns.
     fn draw_block(&self, block: &RowBlock, cells: &[(usize, usize)], rng: &mut ChainRng) -> Array2<f64> {
         let mut draws = Vec::with_capacity(DRAWS * cells.len());
-        self.family.condition(block, self.spread(POSTERIOR_DRAWS), rng, |model, unknowns, rng| {
-            let expected = self.family.expected(model, &unknowns.draw, block.exposure.as_ref());
+        self.condition(block, POSTERIOR_DRAWS, rng, |model, unknowns, rng| {
+            let (centres, law) = (self.centres(model, &unknowns.draw, &block.known), self.cell(model));
             for _ in 0..NOISE_DRAWS {
-                draws.extend(cells.iter().map(|&cell| self.family.draw_cell(model, cell.1, expected[cell], rng)));
+                draws.extend(
+                    cells.iter().map(|&cell| {
+                        law.draw(cell.1, centres[cell], block.exposure(cell) * unknowns.scale(cell.0), rng)
+                    }),
+                );
             }
         });
         let mut draws = row_major(Array2::from_shape_vec((DRAWS, cells.len()), draws).expect("one draw per gap").t());
         if let Some(map) = self.family.map() {
-            map.obey_dependences(&block.values, cells, &mut draws);
+            let laws = self.laws();
+            map.obey_dependences(&block.codes(&laws), cells, &mut draws);
+            for (gap, &(_, column)) in cells.iter().enumerate() {
+                let shares = self.mean_shares(column);
+                draws
+                    .line_mut(gap)
+                    .iter_mut()
+                    .for_each(|draw| *draw = laws[column].decode(*draw, shares, rng.random()));
+            }
         }
         draws
     }
 
+    /// The posterior mean of a real column's shares of stand-ins.
+    fn mean_shares(&self, column: usize) -> Contamination {
+        let mut ends = [0.0; 2];
+        for outliers in self.spread(FOLLOWED_DRAWS).filter_map(|model| model.outliers.as_ref()) {
+            ends = [0, 1].map(|end| ends[end] + outliers.end_shares[column][end] / FOLLOWED_DRAWS as f64);
+        }
+        Contamination { stray: 0.0, ends }
+    }
+
     /// The same for the gaps of the chosen rows as they were given, in their units.
-    fn draw_given(&self, rows: NewRows<'_>, chosen: &[usize], block: &RowBlock, rng: &mut ChainRng) -> Gaps {
+    fn draw_given(&self, rows: &CheckedRows<'_>, chosen: &[usize], block: &RowBlock, rng: &mut ChainRng) -> Gaps {
         let modelled = gaps_in(block.values.view(), 0..chosen.len());
         let draws = self.draw_block(block, &modelled, rng);
         let cells = gaps_in(rows.values, chosen.iter().copied());
@@ -84,8 +108,8 @@ impl Predictor {
         Gaps { cells, draws: restored }
     }
 
-    pub(crate) fn draw_gaps(&self, rows: NewRows<'_>) -> Result<Gaps, Error> {
-        self.check_rows(rows)?;
+    pub(crate) fn draw_gaps(&self, query: Query<'_>) -> Result<Gaps, Error> {
+        let rows = &self.check_rows(query)?;
         Error::limit(
             "the number of gaps to draw",
             rows.values.iter().filter(|value| value.is_nan()).count(),
@@ -102,43 +126,77 @@ impl Predictor {
         })
     }
 
-    /// The posterior mean of every cell of a block, on the model's scale.
-    fn mean_block(&self, block: &RowBlock, rng: &mut ChainRng) -> Array2<f64> {
-        let mut means = Array2::zeros(block.values.dim());
-        if self.has_dependences() {
-            let cells = gaps_in(block.values.view(), 0..block.values.nrows());
-            let draws = self.draw_block(block, &cells, rng);
-            cells.into_iter().enumerate().for_each(|(gap, cell)| means[cell] = mean(draws.line(gap)));
-        } else if self.models[0].design.is_empty() {
-            // The images of a stack have no unknowns of their own.
-            for model in &self.models {
-                means.scaled_add(
-                    1.0 / self.models.len() as f64,
-                    &self.family.expected(model, &Array2::zeros((0, 1)), None),
-                );
+    /// The posterior means of some real cells, each from the mean and the variance of its latent value.
+    fn real_means(&self, block: &RowBlock, cells: &[(usize, usize)], rng: &mut ChainRng) -> Vec<f64> {
+        let (laws, count, mut moments) = (self.laws(), self.draws_for_means(), vec![[0.0; 2]; cells.len()]);
+        let pivots: Vec<Option<f64>> = laws.iter().map(|law| law.pivot()).collect();
+        self.condition(block, count, rng, |model, unknowns, _| {
+            let [means, draws] = [unknowns.typical(), &unknowns.draw].map(|own| model.linear(own, &block.known));
+            for (&cell, [sum, squares]) in cells.iter().zip(&mut moments) {
+                let noise = model.noise[cell.1];
+                let (mean, variance) =
+                    (means[cell], (draws[cell] - means[cell]).powi(2) + noise * unknowns.scale(cell.0).powi(2));
+                // A latent scale that is free drifts among the draws, and must not pass for doubt about the cell.
+                let (mean, variance) = pivots[cell.1]
+                    .map_or((mean, variance), |pivot| (pivot + (mean - pivot) / noise.sqrt(), variance / noise));
+                (*sum, *squares) = (*sum + mean, *squares + mean * mean + variance);
             }
-            block.exposure.iter().for_each(|exposure| means *= exposure);
-        } else {
-            self.family.condition(block, self.spread(DRAWS_FOR_MEANS), rng, |model, unknowns, _| {
-                let expected = self.family.expected(model, unknowns.typical(), block.exposure.as_ref());
-                means.scaled_add(1.0 / DRAWS_FOR_MEANS as f64, &expected);
-            });
-        }
-        fill_gaps(block.values.clone(), &means)
+        });
+        let shares: Vec<Contamination> = (0..laws.len()).map(|column| self.mean_shares(column)).collect();
+        let expected = |(&(_, column), sums): (&(usize, usize), [f64; 2])| {
+            let [mean, square] = sums.map(|sum| sum / count as f64);
+            laws[column].expected(mean, (square - mean * mean).max(1e-300).sqrt(), shares[column])
+        };
+        cells.iter().zip(moments).map(expected).collect()
+    }
+
+    fn count_means(&self, block: &RowBlock, cells: &[(usize, usize)], rng: &mut ChainRng) -> Vec<f64> {
+        // The images of a stack have no unknowns of their own, so one row serves all, and every draw can be afforded.
+        let is_stack = self.models[0].design.is_empty();
+        let (count, mut means) =
+            (if is_stack { self.models.len() } else { self.draws_for_means() }, vec![0.0; cells.len()]);
+        let one = Array2::ones((1, 1));
+        self.condition(block, count, rng, |model, unknowns, _| {
+            let centres = if is_stack {
+                self.centres(model, &Array2::zeros((0, 1)), &one)
+            } else {
+                self.centres(model, &unknowns.draw, &block.known)
+            };
+            let law = self.cell(model);
+            for (&cell, mean) in cells.iter().zip(&mut means) {
+                *mean +=
+                    law.moments(cell.1, centres[[if is_stack { 0 } else { cell.0 }, cell.1]], block.exposure(cell))[0]
+                        / count as f64;
+            }
+        });
+        means
+    }
+
+    /// A block with each gap filled by its posterior mean, in the data's columns.
+    fn mean_block(&self, block: RowBlock, rng: &mut ChainRng) -> Array2<f64> {
+        let cells = gaps_in(block.values.view(), 0..block.values.nrows());
+        let means = match self.family.map() {
+            None => self.count_means(&block, &cells, rng),
+            Some(_) if self.has_dependences() => {
+                self.draw_block(&block, &cells, rng).flat().chunks(DRAWS).map(mean).collect()
+            }
+            Some(_) => self.real_means(&block, &cells, rng),
+        };
+        let mut filled = block.values;
+        cells.into_iter().zip(means).for_each(|(cell, mean)| filled[cell] = mean);
+        self.family.map().map_or_else(|| filled.clone(), |map| map.restore(&filled))
     }
 
     fn has_dependences(&self) -> bool {
         self.family.map().is_some_and(|map| !map.constraints.is_empty())
     }
 
-    pub(crate) fn impute(&self, rows: NewRows<'_>) -> Result<Array2<f64>, Error> {
-        self.check_rows(rows)?;
+    pub(crate) fn impute(&self, query: Query<'_>) -> Result<Array2<f64>, Error> {
+        let rows = &self.check_rows(query)?;
         let (partial, _) = rows.partition();
         let size = if self.has_dependences() { self.rows_with_draws() } else { ROWS_AT_ONCE };
         let mut filled = row_major(rows.values);
-        for (chosen, means) in
-            self.in_blocks(rows, &partial, size, |_, block, rng| self.family.restore(self.mean_block(&block, rng)))
-        {
+        for (chosen, means) in self.in_blocks(rows, &partial, size, |_, block, rng| self.mean_block(block, rng)) {
             for (index, &row) in chosen.iter().enumerate() {
                 let cells = filled.line_mut(row).iter_mut().zip(means.line(index));
                 cells.filter(|(cell, _)| cell.is_nan()).for_each(|(cell, mean)| *cell = *mean);
@@ -147,13 +205,13 @@ impl Predictor {
         Ok(filled)
     }
 
-    pub(crate) fn impute_with_intervals(&self, rows: NewRows<'_>, level: f64) -> Result<Imputation, Error> {
+    pub(crate) fn impute_with_intervals(&self, query: Query<'_>, level: f64) -> Result<Imputation, Error> {
         if !(level > 0.0 && level < 1.0) {
             return Err(Error::Setting(format!(
                 "an interval's level must be between 0 and 1, such as 0.9, not {level}"
             )));
         }
-        let mean = self.impute(rows)?;
+        let (mean, rows) = (self.impute(query)?, &self.check_rows(query)?);
         // Between the r-th smallest and the r-th largest of n draws, a further one falls with chance 1 - 2r / (n + 1).
         let outside = ((0.5 * (1.0 - level) * (DRAWS + 1) as f64).round() as usize).clamp(1, DRAWS / 2) - 1;
         let (partial, _) = rows.partition();
@@ -174,9 +232,4 @@ impl Predictor {
         }
         Ok(Imputation { mean, lower, upper })
     }
-}
-
-fn fill_gaps(mut values: Array2<f64>, fillers: &Array2<f64>) -> Array2<f64> {
-    values.zip_mut_with(fillers, |value, filler| *value = if value.is_nan() { *filler } else { *value });
-    values
 }

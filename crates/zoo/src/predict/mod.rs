@@ -4,24 +4,30 @@ pub(crate) mod calls;
 pub(crate) mod check;
 pub(crate) mod family;
 pub(crate) mod gaps;
+pub(crate) mod latent;
+pub(crate) mod misfit;
 pub(crate) mod scores;
 pub(crate) mod tracker;
 
 use ndarray::{Array2, ArrayView2, Axis};
+use rand::RngExt;
 use rayon::prelude::*;
 use stickbreak_samplers::{ChainRng, chain_rng};
 
+use crate::data::counts::check_counts;
+use crate::data::covariates::{Covariates, known_vectors};
+use crate::data::reals::check_finite;
 use crate::error::Error;
+use crate::family::outliers::Contamination;
 use crate::fit::predictor::{Family, Predictor};
-use crate::linalg::Rows;
-use crate::numeric::normals;
+use crate::linalg::{Rows, gather_columns, row_major, scale_columns};
+use crate::numeric::{gamma, normals};
 use crate::predict::family::RowBlock;
 use crate::signal::row_model::RowModel;
 
 /// The first of the random streams that predictions use.
 const FIRST_STREAM: usize = 1 << 24;
-/// The posterior draws behind a predicted mean.
-pub(crate) const DRAWS_FOR_MEANS: usize = 96;
+
 pub(crate) const ROWS_AT_ONCE: usize = 256;
 /// The most cells that one call simulates.
 const MOST_SIMULATED: usize = 1 << 30;
@@ -47,83 +53,129 @@ impl<'a> From<&'a Array2<f64>> for NewRows<'a> {
     }
 }
 
-impl NewRows<'_> {
+impl<'a> NewRows<'a> {
+    /// These rows with their covariates, which a fit that has any needs.
+    pub fn given(self, covariates: &'a Covariates) -> Query<'a> {
+        Query { rows: self, covariates: Some(covariates) }
+    }
+}
+
+/// Rows to predict for, with any covariates. Arrays and [`NewRows`] convert into it.
+#[derive(Debug, Clone, Copy)]
+pub struct Query<'a> {
+    pub(crate) rows: NewRows<'a>,
+    pub(crate) covariates: Option<&'a Covariates>,
+}
+
+impl<'a, Rows: Into<NewRows<'a>>> From<Rows> for Query<'a> {
+    fn from(rows: Rows) -> Self {
+        Self { rows: rows.into(), covariates: None }
+    }
+}
+
+/// A query that suits its fit.
+pub(crate) struct CheckedRows<'a> {
+    pub(crate) values: ArrayView2<'a, f64>,
+    exposure: Option<ArrayView2<'a, f64>>,
+    /// Ones and then the covariates' terms, as those x rows.
+    known: Array2<f64>,
+}
+
+impl CheckedRows<'_> {
+    pub(crate) fn all(&self) -> Vec<usize> {
+        (0..self.values.nrows()).collect()
+    }
+
     /// The rows that have a gap, and those that have none.
-    fn partition(&self) -> (Vec<usize>, Vec<usize>) {
+    pub(crate) fn partition(&self) -> (Vec<usize>, Vec<usize>) {
         (0..self.values.nrows()).partition(|&row| self.values.row(row).iter().any(|value| value.is_nan()))
     }
 }
 
 impl Predictor {
-    /// The number of the data's columns.
-    fn columns(&self) -> usize {
-        match &self.family {
-            Family::Real(map) => map.columns.len(),
-            Family::Counts { .. } => self.models[0].offset.len(),
+    pub(crate) fn check_rows<'a>(&self, Query { rows, covariates }: Query<'a>) -> Result<CheckedRows<'a>, Error> {
+        let (NewRows { values, exposure }, fitted) = (rows, self.columns());
+        if values.ncols() != fitted {
+            return Err(Error::Shape(format!("the rows have {} columns, and the fit has {fitted}", values.ncols())));
         }
-    }
-
-    pub(crate) fn is_sound(&self, columns: usize, dimensions: usize) -> bool {
-        let Some(first) = self.models.first() else { return false };
-        let (width, unknowns) = (first.offset.len(), first.design.nrows());
-        let (noises, mapped) = match &self.family {
-            Family::Real(map) => (width, map.is_sound(width)),
-            Family::Counts { .. } => (1, true),
+        let with_exposure = match self.family {
+            Family::Real(_) => check_finite(values, 0).map(|()| false)?,
+            Family::Counts { with_exposure } => check_counts(values, exposure, 0).map(|()| with_exposure)?,
         };
-        let sound = |model: &RowModel| {
-            (model.design.dim(), model.offset.len(), model.noise.len()) == ((unknowns, width), width, noises)
-                && model.scoring.dim() == (dimensions, model.centre.len())
-                && (unknowns == 0 || model.centre.len() <= unknowns)
-        };
-        mapped && width > 0 && self.columns() == columns && self.models.iter().all(sound)
-    }
-
-    fn check_rows(&self, rows: NewRows<'_>) -> Result<(), Error> {
-        let (given, fitted) = (rows.values.ncols(), self.columns());
-        if given != fitted {
-            return Err(Error::Shape(format!("the rows have {given} columns, and the fit has {fitted}")));
+        match (with_exposure, exposure.is_some()) {
+            (true, false) => Err(Error::Setting("the fit was made with an exposure, so these rows need theirs".into())),
+            (false, true) => {
+                Err(Error::Setting("the fit was made without an exposure, so these rows take none".into()))
+            }
+            _ => {
+                let terms = self.context.coding.encode(covariates, values.nrows())?;
+                Ok(CheckedRows { values, exposure, known: known_vectors(terms.view(), true) })
+            }
         }
-        self.family.check_rows(rows)
     }
 
     /// `count` of the models, evenly spread, with repeats if there are too few.
-    fn spread(&self, count: usize) -> impl Iterator<Item = &RowModel> {
+    pub(crate) fn spread(&self, count: usize) -> impl Iterator<Item = &RowModel> {
         (0..count).map(move |index| &self.models[index * self.models.len() / count])
     }
 
     /// Works on the chosen rows in parallel, `size` at a time. The results do not depend on the threads.
-    fn in_blocks<'c, T: Send>(
+    pub(crate) fn in_blocks<'c, T: Send>(
         &self,
-        rows: NewRows<'_>,
+        rows: &CheckedRows<'_>,
         chosen: &'c [usize],
         size: usize,
         work: impl Fn(&[usize], RowBlock, &mut ChainRng) -> T + Sync,
     ) -> Vec<(&'c [usize], T)> {
         let run = |(index, chosen): (usize, &'c [usize])| {
             let exposure = rows.exposure.as_ref().and_then(|exposure| exposure.broadcast(rows.values.dim()));
-            let exposure = exposure.map(|exposure| exposure.select(Axis(0), chosen));
-            let block = self.family.block(rows.values.select(Axis(0), chosen).view(), exposure);
+            let given = rows.values.select(Axis(0), chosen);
+            let block = RowBlock {
+                values: self.family.map().map_or_else(|| row_major(given.view()), |map| map.standardise(given.view())),
+                exposure: exposure.map(|exposure| row_major(exposure.select(Axis(0), chosen).view())),
+                known: gather_columns(rows.known.view(), chosen),
+            };
             (chosen, work(chosen, block, &mut chain_rng(self.seed, FIRST_STREAM + index)))
         };
-        chosen.par_chunks(size).enumerate().map(run).collect()
+        // Handing a single block to the pool would cost more than most take.
+        if chosen.len() <= size {
+            chosen.chunks(size).enumerate().map(run).collect()
+        } else {
+            chosen.par_chunks(size).enumerate().map(run).collect()
+        }
+    }
+
+    /// `count` new rows from one draw, in the data's columns and units. Strays are left out.
+    fn simulate_draw(&self, model: &RowModel, count: usize, rng: &mut ChainRng) -> Array2<f64> {
+        let (unknowns, terms) = (normals((model.design.nrows(), count), rng), &self.context.terms);
+        let scales: Vec<f64> = match model.outliers.as_ref().and_then(|outliers| outliers.row_shape) {
+            Some(shape) => (0..count).map(|_| (shape / gamma(shape, rng).max(1e-12)).sqrt()).collect(),
+            None => vec![1.0; count],
+        };
+        let donors: Vec<usize> =
+            (0..count).map(|_| if terms.is_empty() { 0 } else { rng.random_range(0..terms.ncols()) }).collect();
+        let known = known_vectors(gather_columns(terms.view(), &donors).view(), true);
+        let (mut cells, law) = (self.centres(model, &scale_columns(unknowns, &scales), &known), self.cell(model));
+        cells.indexed_iter_mut().for_each(|((row, column), cell)| *cell = law.draw(column, *cell, scales[row], rng));
+        let (Some(map), laws) = (self.family.map(), self.laws()) else { return cells };
+        let mut cells = map.onto_subspace(cells);
+        for ((_, column), cell) in cells.indexed_iter_mut() {
+            *cell = laws[column].decode(*cell, Contamination::of(model.outliers.as_ref(), column), rng.random());
+        }
+        map.restore(&cells)
     }
 
     pub(crate) fn simulate(&self, rows: usize, seed: u64) -> Result<Array2<f64>, Error> {
         Error::limit("the number of simulated cells", rows.saturating_mul(self.columns()), MOST_SIMULATED)?;
         // Consecutive rows come from different draws, so that any stretch of them shows the posterior's spread.
-        let simulate_draw = |(index, model): (usize, &RowModel)| {
-            let rng = &mut chain_rng(seed, FIRST_STREAM + index);
-            let count = (rows - index).div_ceil(self.models.len());
-            let mut cells = self.family.expected(model, &normals((model.design.nrows(), count), rng), None);
-            for ((_, column), cell) in cells.indexed_iter_mut() {
-                *cell = self.family.draw_cell(model, column, *cell, rng);
-            }
-            match &self.family {
-                Family::Real(map) => map.restore(&map.onto_subspace(cells)),
-                Family::Counts { .. } => cells,
-            }
+        let of_draw = |(index, model): (usize, &RowModel)| {
+            self.simulate_draw(
+                model,
+                (rows - index).div_ceil(self.models.len()),
+                &mut chain_rng(seed, FIRST_STREAM + index),
+            )
         };
-        let by_draw: Vec<Array2<f64>> = self.models.par_iter().take(rows).enumerate().map(simulate_draw).collect();
+        let by_draw: Vec<Array2<f64>> = self.models.par_iter().take(rows).enumerate().map(of_draw).collect();
         let mut simulated = Array2::zeros((rows, self.columns()));
         for row in 0..rows {
             simulated.line_mut(row).copy_from_slice(by_draw[row % self.models.len()].line(row / self.models.len()));

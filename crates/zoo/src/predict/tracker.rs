@@ -1,45 +1,59 @@
 //! Following the unknowns of new rows of counts from one posterior draw to the next.
 
-use crate::gibbs::counts::lines::metropolis_rule;
-use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2, Axis};
 use stickbreak_autodiff::kernels::ln_in_place;
 use stickbreak_samplers::ChainRng;
 
-use crate::data::layer::Layer;
-use crate::gibbs::counts::lines::{Point, Regression};
-use crate::gibbs::counts::pass::{CountLines, Pass};
+use crate::data::sparse_counts::StoredCounts;
+use crate::data::sparse_rows::Lists;
+use crate::family::counts::{CountFamily, CountNoises, with_law};
+use crate::family::dropouts::doubt_cells;
+use crate::gibbs::counts::contamination::for_each_line;
+use crate::gibbs::counts::lines::{Point, Regression, metropolis_rule};
+use crate::gibbs::counts::pass::{CountLines, LineModel, Pass};
 use crate::gibbs::counts::preconditioner::TypicalInformation;
 use crate::gibbs::counts::step_tuning::StepTuning;
-use crate::linalg::{Rows, product, row_major};
+use crate::gibbs::counts::survey::Survey;
+use crate::linalg::{Rows, add_product, product, transposed};
+use crate::numeric::mean;
+use crate::predict::family::RowBlock;
+use crate::signal::factors::Side;
 use crate::signal::row_model::RowModel;
 
-/// Rounds of Newton steps to the mode under the first draw, and trajectories that follow them.
+/// Rounds of Newton steps to the mode under the first draw, and trajectories that follow them.  Without
+/// outliers the start weighs the largest counts most, and is further off.
 const CLIMBS: usize = 10;
+const CLIMBS_WITH_OUTLIERS: usize = 4;
 const FIRST_TRAJECTORIES: usize = 10;
 /// Trajectories under each later draw, which starts where the last one ended.
 const TRAJECTORIES: usize = 2;
 
 pub(crate) struct RowTracker<'a> {
-    cells: CountLines,
+    lines: CountLines,
+    known: &'a Array2<f64>,
     /// The information at the rows' mode under the first draw.
     typical: TypicalInformation,
     tunings: Vec<StepTuning>,
+    /// The cells that are more likely strays than not at that mode, with that chance; and the counts without them.
+    pub(crate) doubts: Vec<((usize, usize), f64)>,
+    strays: Lists,
+    cleaned: Option<Array2<f64>>,
     /// The latest draw, and the rows' unknowns under it.
     model: &'a RowModel,
-    unknowns: Array2<f64>,
+    pub(crate) unknowns: Array2<f64>,
+    has_moved: bool,
 }
 
 /// The unknowns that best give the logarithms of the counts. A gap is taken to be as high as the rest of its row.
-fn from_logarithms(
-    counts: ArrayView2<'_, f64>,
-    exposure: Option<ArrayView2<'_, f64>>,
-    model: &RowModel,
-) -> Array2<f64> {
-    let means = row_major(counts) + 0.5;
-    let [own, across] = [1, 0].map(|axis| means.fold_axis(Axis(axis), 0.0, |sum, mean| sum + mean.max(0.0)).to_vec());
-    let mut targets = exposure.iter().fold(means, |means, exposure| means / exposure);
+fn from_logarithms(block: &RowBlock, model: &RowModel) -> Array2<f64> {
+    let means = &block.values + 0.5;
+    // Where there may be strays, a huge count must not outweigh the rest of its row.
+    let most = if model.outliers.is_some() { mean(&model.noise).recip() } else { f64::INFINITY };
+    let [own, across] =
+        [1, 0].map(|axis| means.fold_axis(Axis(axis), 0.0, |sum, mean| sum + mean.max(0.0).min(most)).to_vec());
+    let mut targets = block.exposure.iter().fold(means, |means, exposure| means / exposure);
     ln_in_place(targets.flat_mut());
-    targets -= &ArrayView1::from(&model.offset);
+    add_product(&mut targets, -1.0, block.known.t(), model.offsets().view());
     for mut row in targets.rows_mut() {
         let (count, sum) = row
             .iter()
@@ -51,42 +65,94 @@ fn from_logarithms(
 }
 
 impl<'a> RowTracker<'a> {
-    /// Settles the rows under a first draw, which must give them some unknowns.
-    pub(crate) fn new(
-        counts: ArrayView2<'_, f64>,
-        exposure: Option<ArrayView2<'_, f64>>,
-        model: &'a RowModel,
-        rng: &mut ChainRng,
-    ) -> Self {
-        let (rows, cells) = (counts.nrows(), CountLines::new([Layer::of_table(counts, exposure)].into()));
-        let unknowns = from_logarithms(counts, exposure, model);
+    /// Takes the rows to their mode under a first draw, which must give them some unknowns.
+    pub(crate) fn new(block: &'a RowBlock, family: CountFamily, model: &'a RowModel) -> Self {
+        let (rows, exposure) = (block.values.nrows(), block.exposure.as_ref().map(|cells| cells.view()));
+        let counts = StoredCounts::Dense([with_law!(family, Law => Law::layer(block.values.view(), exposure))].into());
         let mut tracker = Self {
-            cells,
+            lines: CountLines::new(&counts, Side::Rows, family),
+            known: &block.known,
             typical: TypicalInformation::default(),
             tunings: vec![StepTuning::default(); rows],
+            doubts: Vec::new(),
+            strays: Lists::new().transposed(rows),
+            cleaned: None,
             model,
-            unknowns,
+            unknowns: from_logarithms(block, model),
+            has_moved: false,
         };
-        for _ in 0..CLIMBS {
-            let survey =
-                |mut pass: Box<dyn Pass + '_>| pass.survey(tracker.unknowns.view(), 0..rows, model.noise[0], true);
-            tracker.typical =
-                TypicalInformation::new(survey(tracker.cells.pass(&model.design, &model.offset)), model.design.nrows());
-            tracker.update(|regression, point, _| regression.climb(point, 3));
+        let climbs = if model.outliers.is_some() { CLIMBS_WITH_OUTLIERS } else { CLIMBS };
+        for climb in 0..=climbs {
+            if climb % 2 == 0 {
+                tracker.find_strays(&block.values);
+            }
+            if climb < climbs {
+                let survey = tracker.predicted(true, |pass| Survey::new(pass, rows, true));
+                tracker.typical = TypicalInformation::new(survey, model.design.nrows());
+                tracker.update(|regression, point, _| regression.climb(point, 3));
+            }
         }
-        tracker.sample(FIRST_TRAJECTORIES, rng);
         tracker
     }
 
+    /// Calls `visit` with a pass over all the rows under this design.
+    fn with_pass<R>(&self, design: &Array2<f64>, without_strays: bool, visit: impl FnOnce(&mut dyn Pass) -> R) -> R {
+        let (offsets, noises) =
+            (&self.model.offsets(), &CountNoises::new(self.model.noise.clone(), self.model.outliers.as_ref()));
+        let strays = without_strays.then_some(&self.strays);
+        let mut pass = self.lines.pass(LineModel { design, offsets, known: self.known, noises, strays });
+        pass.focus(&(0..self.known.ncols()).collect::<Vec<_>>());
+        visit(&mut *pass)
+    }
+
+    fn predicted<R>(&self, without_strays: bool, visit: impl FnOnce(&mut dyn Pass) -> R) -> R {
+        self.with_pass(&self.model.design, without_strays, |pass| {
+            pass.predict(self.unknowns.view());
+            visit(pass)
+        })
+    }
+
+    fn find_strays(&mut self, values: &Array2<f64>) {
+        let Some(outliers) = &self.model.outliers else { return };
+        let mut terms = Array2::zeros(values.dim());
+        self.predicted(false, |pass| {
+            for_each_line(pass, values.nrows(), |row, _, own| terms.line_mut(row).copy_from_slice(own))
+        });
+        let mut doubts = transposed(terms.view(), |term| term);
+        let counts = transposed(values.view(), |value| if value.is_nan() { 0.0 } else { value });
+        self.doubts.clear();
+        for column in 0..counts.nrows() {
+            doubt_cells(counts.line(column), doubts.line_mut(column), self.model.noise[column], outliers.stray_share);
+            let cells = doubts.line(column).iter().zip(counts.line(column)).enumerate();
+            let strays = cells.filter(|(_, (doubt, count))| **doubt >= 0.5 && **count > 0.0);
+            self.doubts.extend(strays.map(|(row, (doubt, _))| ((row, column), *doubt)));
+        }
+        self.doubts.sort_by_key(|doubt| doubt.0);
+        let (mut cleaned, mut doubts) = (values.clone(), self.doubts.iter().peekable());
+        self.doubts.iter().for_each(|(cell, _)| cleaned[*cell] = f64::NAN);
+        (self.strays, self.cleaned) = (Lists::new(), Some(cleaned));
+        for row in 0..values.nrows() {
+            self.strays
+                .push(std::iter::from_fn(|| doubts.next_if(|(cell, _)| cell.0 == row).map(|(cell, _)| cell.1 as u32)));
+        }
+    }
+
+    /// The counts with a gap for each stray, if there can be any.
+    pub(crate) fn without_strays(&self) -> Option<ArrayView2<'_, f64>> {
+        self.cleaned.as_ref().map(|cells| cells.view())
+    }
+
     fn update(&mut self, update: impl FnOnce(&mut Regression<'_>, &mut Point, &mut [StepTuning])) {
-        let RowModel { design, offset, noise, .. } = self.model;
-        let preconditioner = self.typical.preconditioner(design.clone());
-        let metric = &preconditioner.metric(&(0..self.tunings.len()).collect::<Vec<_>>());
-        let pass = &mut *self.cells.pass(&preconditioner.design, offset);
-        let mut regression = Regression { pass, metric, dispersion: noise[0] };
-        let mut point = regression.evaluate(preconditioner.enter(std::mem::take(&mut self.unknowns)));
-        update(&mut regression, &mut point, &mut self.tunings);
-        self.unknowns = preconditioner.leave(point.unknowns);
+        let (mut tunings, unknowns) = (std::mem::take(&mut self.tunings), std::mem::take(&mut self.unknowns));
+        let preconditioner = self.typical.preconditioner(self.model.design.clone());
+        let metric = &preconditioner.metric(&(0..tunings.len()).collect::<Vec<_>>());
+        let moved = self.with_pass(&preconditioner.design, true, |pass| {
+            let mut regression = Regression { pass, metric };
+            let mut point = regression.evaluate(preconditioner.enter(unknowns));
+            update(&mut regression, &mut point, &mut tunings);
+            preconditioner.leave(point.unknowns)
+        });
+        (self.unknowns, self.tunings) = (moved, tunings);
     }
 
     fn sample(&mut self, trajectories: usize, rng: &mut ChainRng) {
@@ -97,11 +163,14 @@ impl<'a> RowTracker<'a> {
 
     /// The rows' unknowns under this draw, as unknowns x rows. They start as near as they can to the last log means.
     pub(crate) fn draw(&mut self, model: &'a RowModel, rng: &mut ChainRng) -> Array2<f64> {
+        if !std::mem::replace(&mut self.has_moved, true) {
+            self.sample(FIRST_TRAJECTORIES, rng);
+        }
         let last = std::mem::replace(&mut self.model, model);
-        let shift = (&ArrayView1::from(&last.offset) - &ArrayView1::from(&model.offset)).insert_axis(Axis(1));
+        let shifts = last.offsets() - model.offsets();
         self.unknowns = self.typical.imitate(&model.design, |weighted| {
             product(product(weighted.view(), last.design.t()).view(), self.unknowns.view())
-                + product(weighted.view(), shift.view())
+                + product(product(weighted.view(), shifts.t()).view(), self.known.view())
         });
         self.sample(TRAJECTORIES, rng);
         self.unknowns.clone()

@@ -14,8 +14,9 @@ use crate::fit::predictor::Predictor;
 use crate::linalg::Rows;
 use crate::predict::NewRows;
 use crate::run::convergence::{Laggard, dimension_counts, laggard, mode};
+use crate::run::settling::Settling;
 use crate::run::{Description, Sampled};
-use crate::settings::{Method, Settings};
+use crate::settings::{Method, Settings, Variant};
 use crate::signal::record::{Record, Role, tabulate};
 
 /// The draws of each canonical singular value, up to a common factor, as dimensions x draws.
@@ -51,6 +52,7 @@ fn dimension(chains: &[Vec<Record>], spectrum: &Array2<f64>, threshold: f64) -> 
         threshold,
         major: Major::default(),
         imposed: None,
+        mean_mcse: 0.0,
     }
 }
 
@@ -91,11 +93,16 @@ pub(crate) fn assemble(
         return Err(Error::Sampler("the log likelihood of a draw is not finite".into()));
     }
     let (mut notes, mut warnings) = (description.notes.clone(), std::mem::take(&mut sampled.warnings));
+    let chains: Vec<&[Record]> = sampled.records.iter().map(Vec::as_slice).collect();
+    let settling = Settling::new(&chains);
+    let has_settled =
+        settling.is_settled() && method == Method::Gibbs && settings.variant == Variant::Adaptive && !sampled.partial;
     let converged = match &sampled.approximation {
         Some(approximation) => approximation.converged,
         None => {
-            let laggard = laggard(&sampled.records.iter().map(Vec::as_slice).collect::<Vec<_>>());
-            warnings.extend(laggard.as_ref().map(|laggard| not_converged(laggard, &sampled, settings)));
+            let laggard = laggard(&chains);
+            let unexcused = laggard.as_ref().filter(|_| !(has_settled && settings.may_settle()));
+            warnings.extend(unexcused.map(|laggard| not_converged(laggard, &sampled, settings)));
             laggard.is_none()
         }
     };
@@ -104,6 +111,7 @@ pub(crate) fn assemble(
     let spectrum = spectrum(&sampled.records);
     let mut dimension = dimension(&sampled.records, &spectrum, description.threshold);
     dimension.imposed = description.reported;
+dimension.mean_mcse = settling.dimension.error;
     let reported = description.reported.unwrap_or(dimension.estimate).min(spectrum.nrows());
     let groups = overlapping(&spectrum, reported);
     notes.extend(plane_note(&groups));
@@ -117,13 +125,18 @@ pub(crate) fn assemble(
     let factors = RotatedFactors::new(&canonical.standardised(named), named, settings.rotation, &description.family);
     let Canonical { components: canonical, models, .. } = canonical;
 
-    let predictor =
-        Predictor { family: description.family.clone(), models, seed: settings.seed, scorer: Default::default() };
+    let predictor = Predictor {
+        family: description.family.clone(),
+        models,
+        context: description.context.clone(),
+        seed: settings.seed,
+        scorer: Default::default(),
+    };
     let sample = NewRows {
         values: description.sample.view(),
         exposure: description.sample_exposure.as_ref().map(|exposure| exposure.view()),
     };
-    let check = if sampled.partial { None } else { predictor.check(sample)? };
+    let check = if sampled.partial { None } else { predictor.check(sample.given(&description.sample_covariates))? };
     warnings.extend(check.iter().flat_map(|check| &check.statistics).filter_map(|statistic| statistic.warning.clone()));
 
     let quantities = draws.summarize();
@@ -136,6 +149,7 @@ pub(crate) fn assemble(
         warmup: sampled.warmup,
         steps: sampled.steps,
         converged: converged && !sampled.partial,
+        settled: has_settled || converged && !sampled.partial && method != Method::Advi,
         partial: sampled.partial,
         approximation: sampled.approximation,
         sampling_seconds: sampling_time.as_secs_f64(),

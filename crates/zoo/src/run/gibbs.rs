@@ -1,15 +1,17 @@
-//! Running the Gibbs kernel: a warm-up that ends when the chains agree, then rounds until they have converged.
+//! Running the Gibbs kernel: a warm-up that ends when the chains agree, then rounds until they have converged or settled.
 
 use ndarray::Array2;
 use stickbreak_diagnostics::mixing;
 use stickbreak_samplers::{ChainRng, Chains, Kernel, Outcome, Phase, Rounds, Verdict};
 
+use crate::density::Draw;
 use crate::error::Error;
 use crate::gibbs::{Likelihood, State};
 use crate::numeric::{EvenSample, mean};
-use crate::run::convergence::laggard;
+use crate::run::convergence::{dimension_counts, laggard, mode};
+use crate::run::settling::{Precision, Settling};
 use crate::run::{MOST_RECORDED, Model, Sampled, snapshots_per_chain};
-use crate::settings::Settings;
+use crate::settings::{AnswerSoFar, Settings};
 use crate::signal::record::{Record, Snapshot};
 
 const FIRST_WARMUP_ROUND: usize = 80;
@@ -27,6 +29,11 @@ const MOST_GROWTH: f64 = 0.2;
 /// Longer runs are thinned to between half of this many draws per chain and all of it.
 const MOST_KEPT: usize = 2000;
 const FEWEST_KEPT: usize = 400;
+/// The work, in [`Likelihood::work`] for each chain, that a fit spends on converging before it may stop as settled.
+const ALLOWANCE: usize = 300_000_000;
+/// The shortest first rounds of warm-up and of sampling, for costly fits whose chains start warm.
+const SHORTEST_WARMUP_ROUND: usize = 8;
+const SHORTEST_ROUND: usize = 16;
 
 struct Chain<L> {
     state: State<L>,
@@ -57,11 +64,11 @@ fn budget(cells: usize, components: usize) -> usize {
     (10_000_000 / (cells * components).max(1).isqrt()).clamp(10_000, 100_000)
 }
 
-/// Its rounds double in length, up to `longest`.
-fn warm_up<L: Likelihood>(chains: &mut Chains<Chain<L>>, longest: usize) -> Result<(), Error> {
-    let rounds = (1..WARMUP_ROUNDS).find(|round| FIRST_WARMUP_ROUND << round > longest).unwrap_or(WARMUP_ROUNDS);
+/// Its rounds double in length, from `first` up to `longest`.
+fn warm_up<L: Likelihood>(chains: &mut Chains<Chain<L>>, first: usize, longest: usize) -> Result<(), Error> {
+    let rounds = (1..WARMUP_ROUNDS).find(|round| first << round > longest).unwrap_or(WARMUP_ROUNDS);
     for round in 0..rounds {
-        let sweeps = FIRST_WARMUP_ROUND << round;
+        let sweeps = first << round;
         chains.warm_up(sweeps)?;
         let traces: Vec<Vec<f64>> =
             chains.kernels_mut().map(|chain| std::mem::take(&mut chain.trace).split_off(sweeps / 2)).collect();
@@ -91,6 +98,40 @@ fn rescue<L: Likelihood>(chains: &mut Chains<Chain<L>>, traces: &[Vec<f64>], sds
     }
 }
 
+fn judge<L: Likelihood>(
+    chains: &mut Chains<Chain<L>>,
+    settings: &Settings,
+    budget: usize,
+    allowance: usize,
+) -> Verdict {
+    let (records, steps): (Vec<&[Record]>, usize) = (chains.draws().collect(), chains.steps(Phase::Sampling));
+    let (settling, estimate) = (Settling::new(&records), mode(&dimension_counts(records.iter().copied().flatten())));
+    let Precision { mean, error, .. } = settling.dimension;
+    settings.on_answer.tell(AnswerSoFar { estimate, mean, mean_mcse: Some(error) });
+    let Some(laggard) = laggard(&records) else { return Verdict::Converged };
+
+    let (spent, draws) = (steps as f64 / budget as f64, chains.draws_per_chain() as f64);
+    let is_hopeless =
+        |shortfall: f64| settings.budget.is_none() && spent >= TRIAL_SHARE && spent * shortfall > HOPELESS_BUDGETS;
+    // R-hat is noisy and a check is cheap, so a round goes only part of the way that it suggests.
+    let needs = |shortfall: f64| Verdict::NeedsDraws(((0.5 * (shortfall - 1.0)).min(MOST_GROWTH) * draws) as usize);
+    if allowance == usize::MAX {
+        return if is_hopeless(laggard.shortfall) { Verdict::GiveUp } else { needs(laggard.shortfall) };
+    }
+    // With far to go, the rest of the allowance would not be enough.
+    let is_spent =
+        steps as f64 * (0.25 * laggard.shortfall).max(1.0) >= allowance as f64 || is_hopeless(laggard.shortfall);
+    if is_spent && (settling.is_settled() || is_hopeless(settling.error.powi(2))) {
+        return Verdict::GiveUp;
+    }
+    if settling.is_drifting() {
+        chains.draws_mut().for_each(|draws| drop(draws.drain(..draws.len() / 2)));
+        chains.kernels_mut().for_each(|chain| drop(chain.snapshots.items.drain(..chain.snapshots.items.len() / 2)));
+        return Verdict::NeedsDraws(chains.draws_per_chain());
+    }
+    needs(laggard.shortfall)
+}
+
 pub(crate) fn sample(model: &impl Model, settings: &Settings, components: usize) -> Result<Sampled, Error> {
     let description = model.description();
     let mut chains = Chains::new(settings.chains, settings.seed, &settings.control, |_, rng| {
@@ -107,17 +148,26 @@ pub(crate) fn sample(model: &impl Model, settings: &Settings, components: usize)
         8 * affordable,
     )?;
     let budget = settings.budget.unwrap_or(budget(description.cells, components));
+    let work = chains.kernels().next().map_or(1, |chain| chain.state.likelihood.work(&chain.state.factors));
+    let allowance = if settings.may_settle() && description.is_scouted { ALLOWANCE / work.max(1) } else { usize::MAX };
+    let longest = settings.budget.map_or((TRIAL_SHARE * budget as f64) as usize, |own| own / 10);
     match settings.warmup {
         Some(sweeps) => chains.warm_up(sweeps)?,
-        None => warm_up(&mut chains, settings.budget.map_or((TRIAL_SHARE * budget as f64) as usize, |own| own / 10))?,
+        None => warm_up(
+            &mut chains,
+            (allowance / 16 * 2).clamp(SHORTEST_WARMUP_ROUND, FIRST_WARMUP_ROUND),
+            longest.min(allowance / 4),
+        )?,
     }
     chains.thin(settings.thinning);
 
     let outcome = if let Some(draws) = settings.draws {
         chains.sample(draws.saturating_mul(settings.thinning)).map_or(Outcome::Cancelled, |()| Outcome::OutOfBudget)
     } else {
-        let rounds =
-            Rounds { first: FIRST_ROUND.saturating_mul(settings.thinning), budget: budget.max(settings.thinning) };
+        let rounds = Rounds {
+            first: (allowance / 2).clamp(SHORTEST_ROUND, FIRST_ROUND).saturating_mul(settings.thinning),
+            budget: budget.max(settings.thinning),
+        };
         chains.sample_until(rounds, |chains| {
             while chains.draws_per_chain() > affordable.clamp(FEWEST_KEPT, MOST_KEPT) {
                 chains.thin(2);
@@ -125,14 +175,7 @@ pub(crate) fn sample(model: &impl Model, settings: &Settings, components: usize)
             if description.truncation.grown(components, chains.draws().flatten()).is_some() {
                 return Verdict::GiveUp;
             }
-            let Some(laggard) = laggard(&chains.draws().collect::<Vec<_>>()) else { return Verdict::Converged };
-            let spent = chains.steps(Phase::Sampling) as f64 / budget as f64;
-            if settings.budget.is_none() && spent >= TRIAL_SHARE && spent * laggard.shortfall > HOPELESS_BUDGETS {
-                return Verdict::GiveUp;
-            }
-            // R-hat is noisy and a check is cheap, so a round goes only part of the way that it suggests.
-            let growth = (0.5 * (laggard.shortfall - 1.0)).min(MOST_GROWTH);
-            Verdict::NeedsDraws((growth * chains.draws_per_chain() as f64) as usize)
+            judge(chains, settings, budget, allowance)
         })
     };
     let (warmup, steps) = (chains.steps(Phase::Warmup), chains.steps(Phase::Sampling));

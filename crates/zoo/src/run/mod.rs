@@ -5,6 +5,8 @@ pub(crate) mod convergence;
 pub(crate) mod draws;
 pub(crate) mod gibbs;
 pub(crate) mod gradient;
+pub(crate) mod scout;
+pub(crate) mod settling;
 pub(crate) mod truncation;
 
 use std::time::Instant;
@@ -13,19 +15,18 @@ use ndarray::Array2;
 use stickbreak_diagnostics::Draws;
 use stickbreak_samplers::{Cancelled, ChainRng};
 
+use crate::data::covariates::Covariates;
 use crate::data::shape::DataShape;
 use crate::density::Density;
 use crate::error::Error;
 use crate::fit::Fit;
 use crate::fit::parts::{Approximation, Question};
-use crate::fit::predictor::Family;
+use crate::fit::predictor::{Family, RowContext};
 use crate::gibbs::{Likelihood, State};
 use crate::run::truncation::Truncation;
 use crate::settings::{Method, Settings};
 use crate::signal::record::{Record, Snapshot};
 
-/// Random streams that no chain uses.
-pub(crate) const PILOT_STREAM: usize = 1 << 20;
 /// The numbers that a run may keep in its records, and in its snapshots, before it keeps fewer of them.
 pub(crate) const MOST_RECORDED: usize = 24_000_000;
 const MOST_IN_SNAPSHOTS: usize = 12_000_000;
@@ -37,6 +38,10 @@ pub(crate) struct Description {
     pub(crate) question: Question,
     pub(crate) shape: DataShape,
     pub(crate) truncation: Truncation,
+    /// The number of components to try first.
+    pub(crate) components: usize,
+    /// Whether chains start from a scout's state, which is already warm.
+    pub(crate) is_scouted: bool,
     /// How many components to report, if not as many as are detectable.
     pub(crate) reported: Option<usize>,
     /// The detection threshold, in units of noise.
@@ -45,9 +50,11 @@ pub(crate) struct Description {
     pub(crate) cells: usize,
     pub(crate) lines: usize,
     pub(crate) family: Family,
+    pub(crate) context: RowContext,
     /// Some rows as they were given, and their exposures, for the predictive check.
     pub(crate) sample: Array2<f64>,
     pub(crate) sample_exposure: Option<Array2<f64>>,
+    pub(crate) sample_covariates: Covariates,
     /// The mean of each column, or of each pixel.
     pub(crate) observed_mean: Vec<f64>,
     pub(crate) notes: Vec<String>,
@@ -64,22 +71,6 @@ pub(crate) trait Model: Send + Sync {
 
     /// The same posterior on the tape, for NUTS and ADVI, with as many components as this start has.
     fn density(&self, start: &State<Self::Likelihood>) -> Box<dyn Density<Self::Likelihood>>;
-
-    /// Whether there is anything for [`learn_from_pilot`](Self::learn_from_pilot) to do.
-    fn wants_pilot(&self) -> bool {
-        false
-    }
-
-    /// Revises the model, given the last draw of a short run and, if the run had room for them all, its dimensions.
-    /// Says whether that run is now out of date.
-    fn learn_from_pilot(
-        &mut self,
-        _pilot: &Snapshot,
-        _dimensions: Option<usize>,
-        _rng: &mut ChainRng,
-    ) -> Result<bool, Error> {
-        Ok(false)
-    }
 
     /// The method that `auto` stands for.
     fn fastest_method(&self) -> Method {
@@ -104,12 +95,12 @@ pub(crate) struct Sampled {
 
 /// Between 128 and 256 snapshots in all, unless they are large.
 pub(crate) fn snapshots_per_chain(snapshot: &Snapshot, chains: usize) -> usize {
-    (MOST_IN_SNAPSHOTS / snapshot.size().max(1)).clamp(32, 256).div_ceil(chains)
+    (MOST_IN_SNAPSHOTS / snapshot.size().max(1)).clamp(16, 256).div_ceil(chains)
 }
 
-fn check_size(description: &Description, chains: usize, components: usize) -> Result<(), Error> {
+pub(crate) fn check_size(lines: usize, chains: usize, components: usize) -> Result<(), Error> {
     Error::limit("the number of components", components, truncation::MOST_COMPONENTS)?;
-    Error::limit("chains x components x (rows + columns)", chains * components * description.lines, MOST_UNKNOWNS)
+    Error::limit("chains x components x (rows + columns)", chains * components * lines, MOST_UNKNOWNS)
 }
 
 /// A sweep frees and takes again many arrays of some megabytes, and glibc hands each back to the system, at the price
@@ -123,7 +114,7 @@ fn method(model: &impl Model, settings: &Settings) -> Method {
 }
 
 fn sample(model: &impl Model, settings: &Settings, components: usize) -> Result<Sampled, Error> {
-    check_size(model.description(), settings.chains, components)?;
+    check_size(model.description().lines, settings.chains, components)?;
     match method(model, settings) {
         Method::Nuts => gradient::nuts::sample(model, settings, components),
         Method::Advi => gradient::advi::sample(model, settings, components),
@@ -131,16 +122,19 @@ fn sample(model: &impl Model, settings: &Settings, components: usize) -> Result<
     }
 }
 
-/// It runs on the pool, where handing a piece of work to another thread costs next to nothing.
-pub(crate) fn fit(model: impl Model, settings: &Settings) -> Result<Fit, Error> {
-    rayon::scope(|_| fit_here(model, settings))
+/// Builds a model and fits it. It runs on the pool, where handing a piece of work to another thread costs next to
+/// nothing.
+pub(crate) fn fit<M: Model>(
+    build: impl FnOnce() -> Result<M, Error> + Send,
+    settings: &Settings,
+    started: Instant,
+) -> Result<Fit, Error> {
+    keep_freed_memory();
+    rayon::scope(|_| fit_built(&build()?, settings, started))
 }
 
-fn fit_here(mut model: impl Model, settings: &Settings) -> Result<Fit, Error> {
-    let started = Instant::now();
-    keep_freed_memory();
-    let mut components = truncation::first(&mut model, settings)?;
-    let (model, description) = (&model, model.description());
+fn fit_built(model: &impl Model, settings: &Settings, started: Instant) -> Result<Fit, Error> {
+    let (description, mut components) = (model.description(), model.description().components);
     let method = method(model, settings);
     loop {
         let sampled = sample(model, settings, components)?;

@@ -1,17 +1,14 @@
 //! Where the stick is cut.
 
-use crate::gibbs::Likelihood;
-use stickbreak_samplers::{Phase, Progress, chain_rng};
-
 use crate::error::Error;
+use crate::gibbs::Likelihood;
 use crate::run::Model;
 use crate::settings::Settings;
 use crate::signal::record::Record;
 
 /// The most components of any fit.
 pub(crate) const MOST_COMPONENTS: usize = 1000;
-const FIRST_GUESS: usize = 12;
-const PILOT_SWEEPS: usize = 40;
+
 /// The truncation binds when more than this share of draws use all of it.
 const BINDING_SHARE: f64 = 0.05;
 
@@ -27,6 +24,15 @@ pub(crate) enum Truncation {
 }
 
 impl Truncation {
+    /// For data whose signal has rank `most` at most, where the user may have asked for exactly some `dimensions`.
+    pub(crate) fn exactly(dimensions: usize, settings: &Settings, most: usize) -> Result<Self, Error> {
+        match settings.max_dimensions {
+            Some(_) => Err(Error::Setting("give --dimensions or --max-dimensions, not both".into())),
+            None if (1..=most).contains(&dimensions) => Ok(Self::Exactly(dimensions)),
+            None => Err(Error::Setting(format!("these data allow 1 to {most} dimensions, not {dimensions}"))),
+        }
+    }
+
     /// For an adaptive model of data whose signal has rank `most` at most.
     pub(crate) fn adaptive(settings: &Settings, most: usize, notes: &mut Vec<String>) -> Self {
         match settings.max_dimensions {
@@ -71,42 +77,6 @@ fn binds<'a>(components: usize, records: impl Iterator<Item = &'a Record>) -> bo
 }
 
 /// Room for the weak dimensions that lie just under the detectable ones.
-fn with_spare(dimension: usize) -> usize {
+pub(crate) fn with_spare(dimension: usize) -> usize {
     dimension + (dimension / 4).clamp(4, 8).max(dimension / 10)
-}
-
-/// The number of components to start with. Short pilot runs double it until some are left over.
-pub(crate) fn first(model: &mut impl Model, settings: &Settings) -> Result<usize, Error> {
-    let truncation = model.description().truncation;
-    let (most, grows) = (truncation.most(), matches!(truncation, Truncation::Grow(_)));
-    if !grows && !model.wants_pilot() {
-        return Ok(most);
-    }
-    // The data alone choose the model, so that every seed samples the same posterior.
-    let rng = &mut chain_rng(0, super::PILOT_STREAM);
-    let mut components = FIRST_GUESS.min(most);
-    loop {
-        super::check_size(model.description(), settings.chains, components)?;
-        let mut state = model.start(components, rng)?;
-        for done in 1..=PILOT_SWEEPS {
-            settings.control.check()?;
-            state.sweep(Phase::Warmup, rng);
-            settings.control.report(Progress { stage: "sizing", chain: 0, done, total: PILOT_SWEEPS });
-            if done == PILOT_SWEEPS / 4 && state.record(model.description().threshold).dimension == components {
-                break;
-            }
-        }
-        let dimension = state.record(model.description().threshold).dimension;
-        // A cut that is close makes the noise seem larger, and so hides some dimensions.
-        let has_room = with_spare(dimension) <= components + 1;
-        let is_last = has_room || components == most;
-        let complete = (is_last && dimension < components).then_some(dimension);
-        if model.wants_pilot() && model.learn_from_pilot(&state.likelihood.snapshot(&state.factors), complete, rng)? {
-            return first(model, settings);
-        }
-        if is_last {
-            return Ok(if grows { with_spare(dimension).min(most) } else { most });
-        }
-        components = most.min(if dimension < components { with_spare(with_spare(dimension)) } else { 2 * components });
-    }
 }

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2, s};
-use stickbreak_autodiff::kernels::axpy;
+use stickbreak_samplers::{ChainRng, fill_normal};
 
+use crate::data::columns::Columns;
 use crate::linalg::{Rows, eigen, gram, product, root, row_major, scale_rows, squared_norm};
 
 /// One side of the matrix. A *line* is a row or a column.
@@ -91,14 +92,40 @@ impl Factors {
         self.weighted(side.other(), self.latent(side))
     }
 
-    /// What the known components add to a line of this side on which their vectors are 1.
-    pub(crate) fn offset(&self, side: Side) -> Vec<f64> {
-        let across = &self.vectors[side.other()];
-        let mut offset = vec![0.0; across.ncols()];
-        for known in (0..self.len()).filter(|component| !self.latent(side).contains(component)) {
-            axpy(self.log_weights[known].exp(), across.line(known), &mut offset);
+    /// The components whose vector on this side is known.
+    pub(crate) fn known(&self, side: Side) -> Range<usize> {
+        match side {
+            Side::Rows => 0..self.free.start,
+            Side::Columns => self.free.end..self.len(),
         }
-        offset
+    }
+
+    /// What a unit of each of this side's known vectors adds to a line, as those x lines of the other side.
+    pub(crate) fn offsets(&self, side: Side) -> Array2<f64> {
+        self.weighted(side.other(), self.known(side))
+    }
+
+    /// Keeps the `components` heaviest free components, or adds random ones of this log weight to make as many.
+    pub(crate) fn resize(&mut self, components: usize, log_weight: f64, rng: &mut ChainRng) {
+        let mut free: Vec<usize> = self.free.clone().collect();
+        free.sort_by(|&first, &second| self.log_weights[second].total_cmp(&self.log_weights[first]));
+        let sources: Vec<Option<usize>> = (self.known(Side::Rows).map(Some))
+            .chain((0..components).map(|place| free.get(place).copied()))
+            .chain(self.known(Side::Columns).map(Some))
+            .collect();
+        for vectors in &mut self.vectors.0 {
+            let mut resized = Array2::zeros((sources.len(), vectors.ncols()));
+            for (place, source) in sources.iter().enumerate() {
+                match source {
+                    Some(source) => resized.line_mut(place).copy_from_slice(vectors.line(*source)),
+                    None => fill_normal(rng, resized.line_mut(place)),
+                }
+            }
+            *vectors = resized;
+        }
+        self.log_weights =
+            sources.iter().map(|source| source.map_or(log_weight, |source| self.log_weights[source])).collect();
+        self.free.end = self.free.start + components;
     }
 
     pub(crate) fn squared_norm(&self, side: Side, component: usize) -> f64 {

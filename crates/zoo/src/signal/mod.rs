@@ -4,3 +4,4 @@ pub(crate) mod factors;
 pub(crate) mod record;
 pub(crate) mod row_model;
 pub(crate) mod stick;
+pub(crate) mod strength;

@@ -10,15 +10,9 @@ use crate::signal::row_model::RowModel;
 const DETECTION_MARGIN: f64 = 1.3;
 
 /// The singular value, in units of noise, above which a dimension counts.
-///
-/// Rows whose noise variances have a relative variance of `inequality` widen the spectrum of the noise, as if they were
-/// fewer by a factor of 1 + `inequality`. The threshold is then what a model of equal rows makes of a signal at the
-/// usual margin over that wider spectrum. With N rows and D columns, it sees a squared singular value s in an
-/// eigenvalue of s + ND/s + N + D (Baik and Silverstein 2006).
-pub(crate) fn detection_threshold(rows: usize, columns: usize, inequality: f64) -> f64 {
-    let (size, margin) = (rows as f64 * columns as f64, DETECTION_MARGIN * DETECTION_MARGIN);
-    let excess = (margin + margin.recip()) * (size * (1.0 + inequality)).sqrt() + columns as f64 * inequality;
-    (0.5 * (excess + (excess * excess - 4.0 * size).sqrt())).sqrt()
+
+pub(crate) fn detection_threshold(rows: usize, columns: usize) -> f64 {
+    DETECTION_MARGIN * (rows as f64 * columns as f64).powf(0.25)
 }
 
 /// What a quantity means for convergence.
@@ -46,6 +40,8 @@ pub(crate) struct Quantity {
 #[derive(Debug, Clone)]
 pub(crate) struct Record {
     pub(crate) dimension: usize,
+    /// For counts, the geometric mean of the columns' dispersions.
+    pub(crate) typical_dispersion: f64,
     pub(crate) blocks: Vec<Quantity>,
     /// The canonical loadings as dimensions x columns, in any signs, when they are few enough to keep.
     pub(crate) loadings: Option<Array2<f64>>,
@@ -55,7 +51,7 @@ impl Record {
     /// `strengths` are the singular values of the signal in units of noise.
     pub(crate) fn new(log_likelihood: f64, strengths: Vec<f64>, threshold: f64) -> Self {
         let dimension = strengths.iter().filter(|&&strength| strength > threshold).count();
-        let mut record = Self { dimension, blocks: Vec::with_capacity(12), loadings: None };
+        let mut record = Self { dimension, typical_dispersion: 0.0, blocks: Vec::with_capacity(12), loadings: None };
         record.scalar("log_likelihood", Role::Gate, log_likelihood);
         record.scalar("dimension", Role::Reported, dimension as f64);
         record.vector("strength", Role::Reported, strengths);
@@ -68,6 +64,11 @@ impl Record {
 
     pub(crate) fn vector(&mut self, name: &'static str, role: Role, values: Vec<f64>) {
         self.blocks.push(Quantity { name, role, values, indexed: true });
+    }
+
+    /// The singular values of the signal in units of noise.
+    pub(crate) fn strengths(&self) -> &[f64] {
+        &self.blocks[2].values
     }
 
     /// How many numbers it holds.

@@ -2,6 +2,7 @@
 
 use stickbreak_autodiff::kernels::{Math, Scalar, exp_in_place};
 
+use crate::models::calibration::stick::Stick;
 use crate::numeric::log_add;
 use crate::settings::Priors;
 use crate::signal::factors::Factors;

@@ -28,14 +28,15 @@ pub(crate) struct Eigenbasis {
 }
 
 impl Eigenbasis {
-    pub(crate) fn new(State { factors, likelihood, .. }: &State<Gaussian>) -> Self {
-        let complete = &likelihood.table.complete;
-        Self {
+    /// `None` unless the model and the table are of that kind.
+    pub(crate) fn new(State { factors, likelihood, .. }: &State<Gaussian>) -> Option<Self> {
+        let complete = likelihood.reduced().filter(|_| likelihood.table.has_eigenbasis_form())?;
+        Some(Self {
             scatter: Arc::new(eigen(gram(complete.values.t()).view())),
             rows: complete.count,
             components: factors.len(),
             noise_scale: likelihood.noise.priors.noise_scale,
-        }
+        })
     }
 }
 

@@ -1,8 +1,9 @@
-//! PCA on the tape, with the rows' unknowns integrated out.
+//! PCA with normal noise on the tape, with the rows' unknowns integrated out.
 
 pub(crate) mod eigenbasis;
 pub(crate) mod likelihood;
 pub(crate) mod pooled;
+pub(crate) mod robust;
 
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use ndarray::Array2;
 use stickbreak_model::prelude::*;
 use stickbreak_samplers::ChainRng;
 
-use crate::data::prepared::PreparedTable;
+use crate::density::normal::likelihood::ObservedRows;
 use crate::density::normal::pooled::PooledNoise;
 use crate::density::signal::Signal;
 use crate::density::{Density, Draw};
@@ -20,7 +21,7 @@ use crate::signal::factors::Side;
 
 /// Either model, of any table.
 pub(crate) struct PcaDensity {
-    table: Arc<PreparedTable>,
+    rows: Arc<ObservedRows>,
     signal: Signal,
     /// The fixed part of the design, along the directions that the data lack.
     lost: Array2<f64>,
@@ -33,7 +34,7 @@ impl PcaDensity {
     pub(crate) fn new(state: &State<Gaussian>) -> Self {
         let (factors, Gaussian { table, noise, .. }) = (&state.factors, &state.likelihood);
         Self {
-            table: table.clone(),
+            rows: Arc::new(ObservedRows::new(&state.likelihood)),
             signal: Signal::new(state, &[Side::Columns]),
             lost: factors.weighted(Side::Columns, factors.free.end..factors.len()),
             pooled: PooledNoise::new(noise, &table.counts),
@@ -44,14 +45,14 @@ impl PcaDensity {
 
 impl Model for PcaDensity {
     fn define(&self, m: &Scope) {
-        let (table, mut design) = (self.table.clone(), self.signal.design(m));
+        let (table, mut design) = (self.rows.clone(), self.signal.design(m));
         if !self.lost.is_empty() {
             design = m.tape().concatenate([design, m.var(&self.lost)]);
         }
         let means = self.signal.effects(m, Side::Columns);
         let variances = match &self.pooled {
             Some(pooled) => pooled.variances(m),
-            None => m.param("noise_sd", HalfCauchy::new(self.noise_scale)).square().broadcast_to(table.columns()),
+            None => m.param("noise_sd", HalfCauchy::new(self.noise_scale)).square().broadcast_to(table.partial.width),
         };
         let rows = m.tape().scalar_function([design, means, variances], move |inputs, partials| {
             likelihood::log_likelihood(&table, inputs, partials)
@@ -76,6 +77,7 @@ impl Density<Gaussian> for PcaDensity {
             Some(pooling) => pooled::restore(draw, pooling, &mut noise.variances),
             None => noise.variances.fill(draw.scalar("noise_sd").powi(2)),
         }
+        likelihood.refresh(factors, None, rng);
         likelihood.draw_rows(factors, 0.0, rng);
     }
 }

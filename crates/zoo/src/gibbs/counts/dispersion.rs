@@ -1,75 +1,203 @@
-//! Updating the dispersion of negative binomial counts.
+//! Updating the dispersions of negative binomial counts.
+//!
+//! Each move draws among the points of a lattice through the current value, all of which share one pass over the means.
 
 use rand::RngExt;
 use stickbreak_samplers::ChainRng;
 
-use crate::gibbs::counts::Problem;
-use crate::numeric::normal;
+use crate::family::negative_binomial::LEAST_DISPERSION;
+use crate::numeric::{mean, normal, slice};
+use crate::settings::Priors;
 
-/// The values of the dispersion among which one update chooses. More of them over-relax it further, which pays when
-/// the unknowns are over a tenth as many as the observations, and so trade off against it.
+/// The points of a lattice. More of them over-relax a move further, which pays when the unknowns are over a tenth as
+/// many as the observations, and so trade off against the dispersion.
 const FEW_POINTS: usize = 4;
 const MANY_POINTS: usize = 8;
 /// Their distance apart, in conditional sds.
 const SPACING: f64 = 1.3;
+/// The half-normal scale of [`Dispersions::spread`].
+pub(crate) const SPREAD_SCALE: f64 = 1.0;
 
-/// The variance of a count of mean μ is μ + value·μ².
-#[derive(Clone)]
-pub(crate) struct Dispersion {
-    pub(crate) value: f64,
-    /// The spacing of the lattice, on the scale of the root of the value.
+/// One scalar's lattice.
+#[derive(Clone, Copy)]
+struct Lattice {
     spacing: f64,
-    points: usize,
+    /// In the current move: the spacing with its jitter, and the place of the current value.
+    step: f64,
+    own: usize,
 }
 
-/// The log posterior density of the root of a dispersion, given the cells' terms at it.
-fn log_density(problem: &Problem, dispersion: f64, terms: f64) -> f64 {
-    terms + problem.log_normaliser(dispersion) - 0.5 * dispersion / problem.priors.dispersion_scale.powi(2)
-}
-
-impl Dispersion {
-    pub(crate) fn new(value: f64, problem: &Problem, unknowns: usize) -> Self {
-        let observations = problem.histogram.as_ref().map_or(1.0, |histogram| histogram.totals()[0]);
-        let points = if 10.0 * unknowns as f64 > observations { MANY_POINTS } else { FEW_POINTS };
-        Self { value, spacing: (2.0 / observations.sqrt()).min(0.1), points }
+impl Lattice {
+    fn new(spacing: f64) -> Self {
+        Self { spacing, step: spacing, own: 0 }
     }
 
-    /// Moves to the best of a few multiples. `totals` gives the cells' terms at each of some dispersions.
-    pub(crate) fn climb(&mut self, problem: &Problem, totals: impl FnOnce(&[f64]) -> Vec<f64>) {
-        let candidates = [0.03, 0.25, 0.7, 1.0, 1.4, 4.0].map(|factor| (factor * self.value).max(1e-14));
-        let scored = candidates.into_iter().zip(totals(&candidates));
-        let scored = scored.map(|(value, terms)| (value, log_density(problem, value, terms)));
-        let best = scored.filter(|(_, density)| density.is_finite()).max_by(|a, b| a.1.total_cmp(&b.1));
-        self.value = best.map_or(self.value, |(value, _)| value);
+    fn lay(&mut self, points: usize, rng: &mut ChainRng) {
+        (self.step, self.own) = (self.spacing * (0.4 * normal(rng)).exp(), rng.random_range(0..points));
     }
 
-    /// Draws among points of a lattice through the current value, all of which share one pass over the means. The
-    /// root of the dispersion may go negative, which reflects it off the Poisson limit. Returns the cells' terms.
-    pub(crate) fn update(
-        &mut self,
-        problem: &Problem,
-        totals: impl FnOnce(&[f64]) -> Vec<f64>,
-        tuning: bool,
-        rng: &mut ChainRng,
-    ) -> f64 {
-        let (spacing, own) = (self.spacing * (0.4 * normal(rng)).exp(), rng.random_range(0..self.points));
-        let candidate = |index: usize| (self.value.sqrt() + (index as f64 - own as f64) * spacing).powi(2);
-        let candidates: Vec<f64> = (0..self.points).map(candidate).collect();
-        let terms = totals(&candidates);
-        let densities: Vec<f64> =
-            candidates.iter().zip(&terms).map(|(&value, &terms)| log_density(problem, value, terms)).collect();
-        let chosen = opposite(&densities, own, rng);
-        self.value = candidates[chosen];
+    fn offset(&self, point: usize) -> f64 {
+        (point as f64 - self.own as f64) * self.step
+    }
+
+    /// Chooses a point, given the log density at each. In warm-up, the spacing follows their curvature.
+    fn choose(&mut self, densities: &[f64], tuning: bool, rng: &mut ChainRng) -> usize {
         if tuning {
-            let near = &densities[own.saturating_sub(1).min(self.points - 4)..];
+            let near = &densities[self.own.saturating_sub(1).min(densities.len() - 4)..];
             let bend = 0.5 * (near[1] + near[2] - near[0] - near[3]);
-            let change = if bend.is_nan() { 0.5 } else { (SPACING / bend.max(0.1).sqrt()).max(0.01) };
+            // A steep slope calls for long steps, however sharp the bend.
+            let slope = (near[3] - near[0]).abs() / 3.0;
+            let change = if bend.is_nan() {
+                0.5
+            } else {
+                (SPACING / bend.max(0.1).sqrt()).max(0.3 * slope / bend.max(0.1)).clamp(0.01, 4.0)
+            };
             // Half of the way at once from far off, and gently from near.
-            let change = change * spacing / self.spacing;
-            let pace = if (0.3..3.0).contains(&change) { 0.1 } else { 0.5 };
-            self.spacing = (self.spacing * change.powf(pace)).min(problem.priors.dispersion_scale);
+            let change = change * self.step / self.spacing;
+            let pace = if (0.4..2.5).contains(&change) { 0.15 } else { 0.7 };
+            self.spacing = (self.spacing * change.powf(pace)).min(1.0);
         }
-        terms[chosen]
+        opposite(densities, self.own, rng)
+    }
+}
+
+/// The dispersion of column d is `centre`·exp(`spread`·δ_d), with standard normal δ. A stack has only the centre.
+#[derive(Clone)]
+pub(crate) struct Dispersions {
+    pub(crate) centre: f64,
+    pub(crate) spread: f64,
+    pub(crate) deviations: Vec<f64>,
+    /// Those of the root of the centre and of the spread, and those of the columns' log dispersions.
+    shared: [Lattice; 2],
+    own: Vec<Lattice>,
+    points: usize,
+    moves: usize,
+}
+
+/// The log likelihood of each column, or of all at once, under each of some sets of dispersions.
+pub(crate) type Judgement<'a> = &'a dyn Fn(&[Vec<f64>]) -> Vec<Vec<f64>>;
+
+impl Dispersions {
+    /// With a deviation for each of `columns`, which may be none.
+    pub(crate) fn new(centre: f64, columns: usize, observations: f64, unknowns: usize) -> Self {
+        Self {
+            centre,
+            spread: if columns > 0 { 0.5 } else { 0.0 },
+            deviations: vec![0.0; columns],
+            shared: [Lattice::new((2.0 / observations.sqrt()).min(0.1)); 2],
+            own: vec![Lattice::new(0.4); columns],
+            points: if columns == 0 && 10.0 * unknowns as f64 > observations { MANY_POINTS } else { FEW_POINTS },
+            moves: 0,
+        }
+    }
+
+    /// They are rounded to single precision, since a rounding that all of a column's cells shared would add up.
+    fn at(centre: f64, spread: f64, deviations: &[f64]) -> Vec<f64> {
+        let rounded =
+            |value: f64| if centre == 0.0 { 0.0 } else { f64::from(value.clamp(LEAST_DISPERSION, 1e6) as f32) };
+        match deviations {
+            [] => vec![rounded(centre)],
+            _ => deviations.iter().map(|deviation| rounded(centre * (spread * deviation).exp())).collect(),
+        }
+    }
+
+    /// One for each column, or one for all.
+    pub(crate) fn values(&self) -> Vec<f64> {
+        Self::at(self.centre, self.spread, &self.deviations)
+    }
+
+    /// Moves each dispersion to the best of a few multiples.
+    pub(crate) fn climb(&mut self, judge: Judgement<'_>, priors: &Priors, rng: &mut ChainRng) {
+        const FACTORS: [f64; 6] = [0.03, 0.25, 0.6, 1.0, 1.7, 4.0];
+        let centres = FACTORS.map(|factor| (factor * self.centre).max(1e-14));
+        let fits = judge(&centres.map(|centre| Self::at(centre, self.spread, &self.deviations)));
+        let best = |density: &dyn Fn(usize) -> f64| {
+            let finite = (0..FACTORS.len()).filter(|&point| density(point).is_finite());
+            finite.max_by(|&first, &second| density(first).total_cmp(&density(second))).unwrap_or(3)
+        };
+        let shared =
+            best(&|point| fits[point].iter().sum::<f64>() - 0.5 * centres[point] / priors.dispersion_scale.powi(2));
+        for (column, deviation) in self.deviations.iter_mut().enumerate() {
+            let moved = |point: usize| *deviation + (centres[point] / centres[shared]).ln() / self.spread;
+            *deviation = moved(best(&|point| fits[point][column] - 0.5 * moved(point).powi(2)));
+        }
+        self.centre = centres[shared];
+        self.draw_hierarchy(priors, rng);
+    }
+
+    /// Moves the centre or the spread, and every column with it. Either's root may go negative, which reflects it.
+    fn move_shared(&mut self, which: usize, judge: Judgement<'_>, priors: &Priors, tuning: bool, rng: &mut ChainRng) {
+        let (lattice, current) = (&mut self.shared[which], [self.centre.sqrt(), self.spread]);
+        lattice.lay(self.points, rng);
+        let candidate = |point: usize| {
+            std::array::from_fn(|own| current[own] + if own == which { lattice.offset(point) } else { 0.0 })
+        };
+        let candidates: Vec<[f64; 2]> = (0..self.points).map(candidate).collect();
+        let fits = judge(
+            &candidates
+                .iter()
+                .map(|&[root, spread]| Self::at(root * root, spread, &self.deviations))
+                .collect::<Vec<_>>(),
+        );
+        let density = |([root, spread], fit): (&[f64; 2], Vec<f64>)| {
+            fit.iter().sum::<f64>() - 0.5 * ((root / priors.dispersion_scale).powi(2) + (spread / SPREAD_SCALE).powi(2))
+        };
+        let [root, spread] =
+            candidates[lattice.choose(&candidates.iter().zip(fits).map(density).collect::<Vec<_>>(), tuning, rng)];
+        (self.centre, self.spread) = (root * root, spread.abs());
+        self.deviations.iter_mut().for_each(|deviation| *deviation *= spread.signum());
+    }
+
+    fn move_columns(&mut self, judge: Judgement<'_>, tuning: bool, rng: &mut ChainRng) {
+        self.own.iter_mut().for_each(|lattice| lattice.lay(self.points, rng));
+        let candidate = |point: usize| {
+            let columns = self.deviations.iter().zip(&self.own);
+            columns
+                .map(|(deviation, lattice)| deviation + lattice.offset(point) / self.spread.max(lattice.spacing))
+                .collect()
+        };
+        let candidates: Vec<Vec<f64>> = (0..self.points).map(candidate).collect();
+        let fits = judge(
+            &candidates.iter().map(|deviations| Self::at(self.centre, self.spread, deviations)).collect::<Vec<_>>(),
+        );
+        for (column, lattice) in self.own.iter_mut().enumerate() {
+            let densities: Vec<f64> =
+                (0..self.points).map(|point| fits[point][column] - 0.5 * candidates[point][column].powi(2)).collect();
+            self.deviations[column] = candidates[lattice.choose(&densities, tuning, rng)][column];
+        }
+    }
+
+    /// Draws the centre and the spread given the columns' dispersions, which stay as they are.
+    fn draw_hierarchy(&mut self, priors: &Priors, rng: &mut ChainRng) {
+        if self.deviations.is_empty() {
+            return;
+        }
+        let (count, middle) = (self.deviations.len() as f64, mean(&self.deviations));
+        let (old, old_spread) = (self.centre.ln(), self.spread);
+        let level = old + old_spread * middle;
+        let squares = self.deviations.iter().map(|deviation| (old_spread * (deviation - middle)).powi(2)).sum::<f64>();
+        let density = |log_centre: f64, log_spread: f64| {
+            let misfit = (squares + count * (log_centre - level).powi(2)) * (-2.0 * log_spread).exp();
+            let priors = log_centre.exp() / priors.dispersion_scale.powi(2) + (log_spread.exp() / SPREAD_SCALE).powi(2);
+            0.5 * (log_centre - priors - misfit) - (count - 1.0) * log_spread
+        };
+        let log_centre = slice(old, 3.0 * old_spread / count.sqrt(), |log| density(log, old_spread.ln()), rng);
+        self.spread = slice(old_spread.ln(), 2.0 / count.sqrt(), |log| density(log_centre, log), rng).exp();
+        self.centre = log_centre.exp();
+        self.deviations
+            .iter_mut()
+            .for_each(|deviation| *deviation = (old + old_spread * *deviation - log_centre) / self.spread);
+    }
+
+    /// Columns move one by one where their data pin them, and together where they do not, so those moves take turns.
+    pub(crate) fn update(&mut self, judge: Judgement<'_>, priors: &Priors, tuning: bool, rng: &mut ChainRng) {
+        self.moves += 1;
+        match self.moves % 6 {
+            _ if self.deviations.is_empty() => self.move_shared(0, judge, priors, tuning, rng),
+            turn @ (0 | 2 | 4) => self.move_shared(usize::from(turn == 0), judge, priors, tuning, rng),
+            _ => self.move_columns(judge, tuning, rng),
+        }
+        self.draw_hierarchy(priors, rng);
     }
 }
 

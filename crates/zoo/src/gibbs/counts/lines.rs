@@ -26,7 +26,6 @@ pub(crate) fn metropolis_rule(log_ratio: f64, uniform: f64) -> bool {
 pub(crate) struct Regression<'a> {
     pub(crate) pass: &'a mut dyn Pass,
     pub(crate) metric: &'a Metric<'a>,
-    pub(crate) dispersion: f64,
 }
 
 /// Those lines at one value of their unknowns.
@@ -56,7 +55,7 @@ impl Point {
 
 impl Regression<'_> {
     pub(crate) fn gradient(&mut self, unknowns: &Array2<f64>, densities: Option<&mut [f64]>) -> Array2<f64> {
-        self.metric.whiten(combine(self.pass.gradient(unknowns.view(), self.dispersion, densities), unknowns, f64::sub))
+        self.metric.whiten(combine(self.pass.gradient(unknowns.view(), densities), unknowns, f64::sub))
     }
 
     pub(crate) fn evaluate(&mut self, unknowns: Array2<f64>) -> Point {

@@ -1,38 +1,47 @@
 //! The count likelihood's part of a Gibbs sweep.
 
+pub(crate) mod contamination;
 pub(crate) mod dispersion;
 pub(crate) mod intercept;
 pub(crate) mod lines;
 pub(crate) mod pass;
 pub(crate) mod preconditioner;
+pub(crate) mod problem;
 pub(crate) mod quantities;
+pub(crate) mod runs;
 pub(crate) mod start;
 pub(crate) mod step_tuning;
+pub(crate) mod survey;
 
-use crate::gibbs::counts::pass::blocks;
 use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::ArrayView2;
+use ndarray::Array2;
 use rand::RngExt;
-use stickbreak_autodiff::kernels::sum;
+use stickbreak_autodiff::kernels::{axpy, sum};
 use stickbreak_samplers::{ChainRng, Phase};
 
-use crate::data::histogram::Histogram;
-use crate::data::layer::Layer;
+use crate::data::sparse_rows::Lists;
+use crate::family::counts::{CountFamily, CountNoises};
+use crate::family::negative_binomial::log_normaliser;
 use crate::gibbs::Likelihood;
-use crate::gibbs::counts::dispersion::Dispersion;
+use crate::gibbs::counts::contamination::{CountOutliers, DrawnColumn, for_each_line};
+use crate::gibbs::counts::dispersion::{Dispersions, Judgement};
 use crate::gibbs::counts::intercept::InterceptMove;
-use crate::gibbs::counts::lines::{AcceptanceRule, Point, Regression};
-use crate::gibbs::counts::pass::{CountLines, Pass, Survey};
+use crate::gibbs::counts::lines::{Point, Regression};
+use crate::gibbs::counts::pass::{CellValue, LineModel, Pass, blocks};
 use crate::gibbs::counts::preconditioner::TypicalInformation;
+use crate::gibbs::counts::problem::{CountProblem, Regressors, effects};
 use crate::gibbs::counts::step_tuning::StepTuning;
+use crate::gibbs::counts::survey::Survey;
+use crate::gibbs::expansion::Expansion;
+use crate::gibbs::plane::Plane;
 use crate::gibbs::quadratic::Quadratic;
 use crate::linalg::{Rows, gather_columns, squared_norm};
 use crate::numeric::normal;
-use crate::parallel::{in_pieces, in_random_pieces};
-use crate::settings::Priors;
+use crate::parallel::in_random_pieces;
+use crate::row_rng::RowRng;
 use crate::signal::factors::{Factors, Side, Sides};
 use crate::signal::record::{Record, Snapshot};
 use crate::signal::stick::WeightPrior;
@@ -40,105 +49,150 @@ use crate::signal::stick::WeightPrior;
 /// The sweeps of warm-up at which lines choose their number of steps. That costs as much as four sweeps.
 const STEP_REVIEWS: [usize; 4] = [32, 64, 200, 480];
 
-/// What every chain shares.
-pub(crate) struct Problem {
-    pub(crate) layers: Arc<[Layer]>,
-    /// The same by row, and again by column, for passes.
-    pub(crate) cells: Sides<CountLines>,
-    pub(crate) histogram: Option<Histogram>,
-    pub(crate) is_stack: bool,
-    pub(crate) overdispersed: bool,
-    pub(crate) with_effects: bool,
-    pub(crate) priors: Priors,
-    pub(crate) rule: AcceptanceRule,
-    pub(crate) shared_preconditioner: bool,
-}
-
-impl Problem {
-    /// The cells of all the layers.
-    pub(crate) fn size(&self) -> usize {
-        self.layers.len() * self.layers[0].sums.len()
-    }
-
-    /// The terms of the log likelihood that the histogram gives.
-    pub(crate) fn log_normaliser(&self, dispersion: f64) -> f64 {
-        self.histogram.as_ref().map_or(0.0, |histogram| histogram.log_normaliser(dispersion))
-    }
-}
+/// Strays and dropouts are drawn afresh once in this many sweeps.
+const SWEEPS_PER_STRAY_DRAW: usize = 2;
 
 #[derive(Clone)]
 pub(crate) struct Counts {
-    pub(crate) problem: Arc<Problem>,
+    pub(crate) problem: Arc<CountProblem>,
     pub(crate) intercept: f64,
-    pub(crate) dispersion: Dispersion,
+    pub(crate) dispersions: Dispersions,
+    pub(crate) outliers: Option<CountOutliers>,
     typical: Sides<TypicalInformation>,
     tunings: Sides<Vec<StepTuning>>,
     intercept_moves: Sides<InterceptMove>,
+    sweeps: usize,
     warmup_sweeps: usize,
 }
 
-/// What the intercept and the effects add to each of a line's cells.
-pub(crate) fn offset(factors: &Factors, intercept: f64, side: Side) -> Vec<f64> {
-    factors.offset(side).into_iter().map(|effect| effect + intercept).collect()
-}
-
-/// The component that holds each side's effects, in a model that has them.
-pub(crate) fn effects(factors: &Factors) -> [(Side, usize); 2] {
-    [(Side::Columns, 0), (Side::Rows, factors.len() - 1)]
-}
-
-/// Calls `visit` for each piece of a side's lines, with a pass and the unknowns of all of them.
-fn in_passes<R: Send>(
-    problem: &Problem,
-    factors: &Factors,
-    intercept: f64,
-    side: Side,
-    visit: impl Fn(&mut dyn Pass, ArrayView2<'_, f64>, Range<usize>) -> R + Sync,
-) -> Vec<R> {
-    let (design, offset) = (factors.design(side), offset(factors, intercept, side));
-    in_pieces(factors.lines[side], problem.size(), |lines| {
-        visit(&mut *problem.cells[side].pass(&design, &offset), factors.part(side, factors.latent(side)), lines)
-    })
-}
-
-/// The cells' terms at each of some dispersions.
-fn totals(problem: &Problem, factors: &Factors, intercept: f64, dispersions: &[f64]) -> Vec<f64> {
-    let pieces = in_passes(problem, factors, intercept, factors.long_side(), |pass, unknowns, lines| {
-        pass.totals(unknowns, lines, dispersions)
-    });
-    (0..dispersions.len()).map(|index| pieces.iter().map(|totals| totals[index]).sum()).collect()
-}
-
 impl Counts {
-    pub(crate) fn new(problem: Arc<Problem>, factors: &Factors, intercept: f64, dispersion: f64) -> Self {
-        let total = problem.layers.iter().map(|layer| sum(layer.sums.flat())).sum();
-        let mut counts = Self {
-            dispersion: Dispersion::new(dispersion, &problem, factors.len() * factors.lines.0.iter().sum::<usize>()),
-            problem,
-            intercept,
+    /// For a signal of this many unknowns. It must [`learn`](Self::learn) before it moves.
+    pub(crate) fn new(problem: Arc<CountProblem>, dispersion: f64, unknowns: usize) -> Self {
+        let ([_, rows, columns], total) = (problem.counts.shape(), problem.counts.total(|sum| sum));
+        let observations = problem.histogram.as_ref().map_or(1.0, |histogram| histogram.totals()[0]);
+        Self {
+            intercept: problem.margins.intercept,
+            dispersions: Dispersions::new(dispersion, problem.column_histograms.len(), observations, unknowns),
+            outliers: (problem.family == CountFamily::Contaminated).then(|| CountOutliers::new([rows, columns])),
             typical: Sides(Default::default()),
-            tunings: Sides(factors.lines.0.map(|lines| vec![StepTuning::default(); lines])),
+            tunings: Sides([rows, columns].map(|lines| vec![StepTuning::default(); lines])),
             intercept_moves: Sides(Side::BOTH.map(|side| InterceptMove::new(side, total))),
+            sweeps: 0,
             warmup_sweeps: 0,
+            problem,
+        }
+    }
+
+    fn noises(&self) -> CountNoises {
+        self.noises_with(self.dispersions.values())
+    }
+
+    fn noises_with(&self, dispersions: Vec<f64>) -> CountNoises {
+        CountNoises::new(dispersions, self.outliers.as_ref().map(|outliers| &outliers.shares))
+    }
+
+    fn strays(&self, side: Side) -> Option<&Lists> {
+        self.outliers.as_ref().map(|outliers| &outliers.strays[side])
+    }
+
+    /// The result of `visit` on each block of a side's lines, whose strays are gaps.
+    pub(crate) fn map_blocks<R: Send>(
+        &self,
+        side: Side,
+        factors: &Factors,
+        visit: impl Fn(&mut dyn Pass, Range<usize>) -> R + Sync,
+    ) -> Vec<R> {
+        let regressors = Regressors::new(factors, self.intercept, side);
+        self.problem.map_blocks(side, factors, regressors.model(&self.noises(), self.strays(side)), visit)
+    }
+
+    /// The cells' terms under another intercept.
+    fn terms_at(&self, factors: &Factors, intercept: f64) -> f64 {
+        let (side, noises) = (factors.long_side(), [self.noises()]);
+        let regressors = Regressors::new(factors, intercept, side);
+        let model = regressors.model(&noises[0], self.strays(side));
+        self.problem.map_blocks(side, factors, model, |pass, _| pass.terms(&noises)[0].iter().sum::<f64>()).iter().sum()
+    }
+
+    /// The terms of the log likelihood that hold the dispersions and not the means: each column's, or all in one.
+    fn log_normalisers(&self, dispersions: &[f64]) -> Vec<f64> {
+        let Some(outliers) = &self.outliers else {
+            return vec![self.problem.histogram.as_ref().map_or(0.0, |all| log_normaliser(all, dispersions[0]))];
         };
-        counts.learn(factors, 0.0);
-        counts
+        let columns = self.problem.column_histograms.iter().zip(dispersions).enumerate();
+        columns
+            .map(|(column, (histogram, &dispersion))| outliers.log_normaliser(column, histogram, dispersion))
+            .collect()
     }
 
-    /// The survey of the rows.
-    pub(crate) fn survey(&self, factors: &Factors, keep_cells: bool) -> Survey {
-        let pieces = in_passes(&self.problem, factors, self.intercept, Side::Rows, |pass, unknowns, lines| {
-            pass.survey(unknowns, lines, self.dispersion.value, keep_cells)
+    /// All of the log likelihood but the cells' terms.
+    pub(crate) fn log_normaliser(&self) -> f64 {
+        let constant =
+            self.outliers.as_ref().map_or(0.0, |outliers| outliers.log_constant(&self.problem.column_histograms));
+        constant + self.log_normalisers(&self.dispersions.values()).iter().sum::<f64>()
+    }
+
+    /// Calls `change` on the dispersions, with the means of judging others.
+    fn change_dispersions(&mut self, factors: &Factors, change: impl FnOnce(&mut Dispersions, Judgement<'_>)) {
+        let judge = |candidates: &[Vec<f64>]| {
+            let noises: Vec<CountNoises> = candidates.iter().map(|values| self.noises_with(values.clone())).collect();
+            let side = if self.outliers.is_some() { Side::Columns } else { factors.long_side() };
+            let blocks = self.map_blocks(side, factors, |pass, _| pass.terms(&noises));
+            let fit = |(index, values): (usize, &Vec<f64>)| {
+                let mut fits: Vec<f64> = blocks.iter().flat_map(|block| &block[index]).copied().collect();
+                axpy(1.0, &self.log_normalisers(values), &mut fits);
+                fits
+            };
+            candidates.iter().enumerate().map(fit).collect()
+        };
+        let mut dispersions = self.dispersions.clone();
+        if self.problem.is_overdispersed() {
+            change(&mut dispersions, &judge);
+        }
+        self.dispersions = dispersions;
+    }
+
+    /// Draws which cells are strays and, if `with_shares`, how common those and the dropouts are.
+    pub(crate) fn draw_strays(&mut self, factors: &Factors, with_shares: bool, rng: &mut ChainRng) {
+        let (noises, problem) = (self.noises(), &*self.problem);
+        let Some(outliers) = &mut self.outliers else { return };
+        let (regressors, seed) = (Regressors::new(factors, self.intercept, Side::Columns), rng.random());
+        let blocks = problem.map_blocks(Side::Columns, factors, regressors.model(&noises, None), |pass, columns| {
+            let mut drawn = Vec::with_capacity(columns.len());
+            for_each_line(pass, columns.len(), |line, counts, terms| {
+                let (column, share) = (columns.start + line, outliers.shares.stray_share);
+                drawn.push(DrawnColumn::new(
+                    counts,
+                    terms,
+                    noises.dispersions[column],
+                    share,
+                    &mut RowRng::new(seed, column as u64),
+                ));
+            });
+            drawn
         });
-        pieces.into_iter().reduce(Survey::join).expect("at least one piece")
+        let drawn: Vec<DrawnColumn> = blocks.into_iter().flatten().collect();
+        outliers.set_strays(&drawn);
+        if with_shares {
+            outliers.draw_shares(&drawn, &problem.column_histograms, rng);
+        }
     }
 
-    /// Sets the typical from the current information and a share of their past, and the intercept's reference anew.
-    fn learn(&mut self, factors: &Factors, memory: f64) {
+    /// The survey of the rows, and the cells' terms.
+    pub(crate) fn survey(&self, factors: &Factors, keep_cells: bool) -> (Survey, f64) {
+        let noises = [self.noises()];
+        let blocks = self.map_blocks(Side::Rows, factors, |pass, rows| {
+            (Survey::new(pass, rows.len(), keep_cells), pass.terms(&noises)[0].iter().sum::<f64>())
+        });
+        blocks.into_iter().reduce(|all, block| (all.0.join(block.0), all.1 + block.1)).expect("at least one block")
+    }
+
+    /// Sets the typical information from the current one and a share of its past, and the intercept's reference anew.
+    pub(crate) fn learn(&mut self, factors: &Factors, memory: f64) {
         let cells = factors.lines[Side::Rows] * factors.lines[Side::Columns];
         let keep_cells =
             !self.problem.shared_preconditioner && TypicalInformation::can_keep_cells(cells, factors.len());
-        let mut typical = TypicalInformation::new(self.survey(factors, keep_cells), factors.len());
+        let mut typical = TypicalInformation::new(self.survey(factors, keep_cells).0, factors.len());
         if memory > 0.0 {
             typical.blend(memory, &self.typical[Side::Rows]);
         }
@@ -158,20 +212,21 @@ impl Counts {
         rng: &mut ChainRng,
         update: impl Fn(&mut Regression<'_>, &mut Point, &mut [StepTuning], &mut ChainRng) + Sync,
     ) -> f64 {
-        let (latent, offset, tunings) =
-            (factors.latent(side), offset(factors, self.intercept, side), &self.tunings[side]);
-        let (preconditioner, dispersion) =
-            (self.typical[side].preconditioner(factors.design(side)), self.dispersion.value);
+        let (latent, tunings, noises) = (factors.latent(side), &self.tunings[side], self.noises());
+        let regressors = Regressors::new(factors, self.intercept, side);
+        let preconditioner = self.typical[side].preconditioner(regressors.design.clone());
+        let model = LineModel { design: &preconditioner.design, ..regressors.model(&noises, self.strays(side)) };
         let mut order: Vec<usize> = (0..tunings.len()).collect();
         order.sort_by_key(|&line| Reverse(tunings[line].steps));
         let pieces = in_random_pieces(order.len(), self.problem.size(), rng, |places, rng| {
-            let mut pass = self.problem.cells[side].pass(&preconditioner.design, &offset);
+            let mut pass = self.problem.lines[side].pass(model);
             let alike = order[places].chunk_by(|&first, &second| tunings[first].steps == tunings[second].steps);
-            let blocks = alike.flat_map(|lines| blocks(0..lines.len(), offset.len()).map(|block| &lines[block]));
+            let blocks =
+                alike.flat_map(|lines| blocks(0..lines.len(), model.design.ncols()).map(|block| &lines[block]));
             let updated = blocks.map(|lines| {
                 let mut tunings: Vec<StepTuning> = lines.iter().map(|&line| tunings[line]).collect();
                 pass.focus(lines);
-                let mut regression = Regression { pass: &mut *pass, metric: &preconditioner.metric(lines), dispersion };
+                let mut regression = Regression { pass: &mut *pass, metric: &preconditioner.metric(lines) };
                 let unknowns = gather_columns(factors.part(side, latent.clone()), lines);
                 let mut point = regression.evaluate(preconditioner.enter(unknowns));
                 update(&mut regression, &mut point, &mut tunings, rng);
@@ -210,7 +265,7 @@ impl Counts {
         for _ in 0..moves {
             let (change, moved, gain) = self.intercept_moves[side].propose(factors, self.intercept, rng);
             let (old, new) = (self.intercept, self.intercept + change);
-            let proposed = totals(&self.problem, &moved, new, &[self.dispersion.value])[0];
+            let proposed = self.terms_at(&moved, new);
             let log_ratio =
                 proposed - terms + gain + 0.5 * (old * old - new * new) / self.problem.priors.intercept_sd.powi(2);
             let accepted = rule(log_ratio, rng.random());
@@ -229,12 +284,15 @@ impl Counts {
         })
     }
 
-    /// One round of uphill steps on everything but the weights.
-    pub(crate) fn climb(&mut self, factors: &mut Factors, rng: &mut ChainRng) {
-        if self.problem.overdispersed {
-            self.dispersion
-                .climb(&self.problem, |dispersions| totals(&self.problem, factors, self.intercept, dispersions));
-        }
+    /// A long step of the noise towards the posterior.
+    pub(crate) fn climb_noise(&mut self, factors: &Factors, rng: &mut ChainRng) {
+        let priors = self.problem.priors;
+        self.draw_strays(factors, true, rng);
+        self.change_dispersions(factors, |dispersions, judge| dispersions.climb(judge, &priors, rng));
+    }
+
+    /// Uphill steps of every line.
+    pub(crate) fn climb_lines(&mut self, factors: &mut Factors, rng: &mut ChainRng) {
         for side in [Side::Columns, Side::Rows] {
             self.update_side(factors, side, rng, |regression, point, _, _| regression.climb(point, 2));
             self.learn(factors, 0.0);
@@ -266,11 +324,13 @@ impl Likelihood for Counts {
                 self.learn(factors, 1.0 - (32.0 / self.warmup_sweeps as f64).min(0.7));
             }
         }
-        let mut terms = self.sample_side(factors, Side::Columns, tuning, rng);
-        if self.problem.overdispersed {
-            let totals = |dispersions: &[f64]| totals(&self.problem, factors, self.intercept, dispersions);
-            terms = self.dispersion.update(&self.problem, totals, tuning, rng);
+        self.sweeps += 1;
+        if self.sweeps.is_multiple_of(SWEEPS_PER_STRAY_DRAW) {
+            self.draw_strays(factors, true, rng);
         }
+        let priors = self.problem.priors;
+        self.change_dispersions(factors, |dispersions, judge| dispersions.update(judge, &priors, tuning, rng));
+        let terms = self.sample_side(factors, Side::Columns, tuning, rng);
         if self.problem.with_effects {
             self.trade_intercept(factors, rng);
         }
@@ -279,22 +339,49 @@ impl Likelihood for Counts {
 
     fn update_rows(&mut self, factors: &mut Factors, _: &WeightPrior, phase: Phase, rng: &mut ChainRng) -> f64 {
         let terms = self.sample_side(factors, Side::Rows, phase == Phase::Warmup, rng);
-        if phase == Phase::Warmup { terms + self.problem.log_normaliser(self.dispersion.value) } else { terms }
+        if phase == Phase::Warmup { terms + self.log_normaliser() } else { terms }
+    }
+
+    fn resize(&mut self, factors: &mut Factors, prior: &WeightPrior, components: usize, rng: &mut ChainRng) {
+        self.resize_signal(factors, prior, components, rng);
     }
 
     fn log_likelihood(&self, factors: &Factors) -> f64 {
-        totals(&self.problem, factors, self.intercept, &[self.dispersion.value])[0]
+        self.terms_at(factors, self.intercept)
     }
 
     fn quadratic(&self, factors: &Factors) -> Quadratic {
-        let side = factors.long_side().other();
-        let mut pass = self.problem.cells[side].pass(&factors.design(side), &offset(factors, self.intercept, side));
-        let [slopes, curvatures] = pass.derivatives(factors.part(side, factors.latent(side)), self.dispersion.value);
+        let (side, long) = (factors.long_side().other(), factors.long_side());
+        let planes = std::sync::Mutex::new([(); 2].map(|()| Plane::zeros(factors.lines[side], factors.lines[long])));
+        self.map_blocks(side, factors, |pass, lines| {
+            for (index, value) in [CellValue::Score, CellValue::Curvature].into_iter().enumerate() {
+                pass.evaluate(value);
+                pass.store(&mut planes.lock().expect("no thread panics")[index], lines.start);
+            }
+        });
+        let [slopes, curvatures] = planes.into_inner().expect("no thread panics");
         Quadratic::Dense { slopes, curvatures }
     }
 
+    /// A block at a time, so that a sparse table is never held in full.
+    fn expansions(&self, factors: &Factors, side: Side, directions: &Array2<f64>) -> Vec<Expansion> {
+        let squares = directions.pow2();
+        let blocks = self.map_blocks(side, factors, |pass, _| {
+            [(CellValue::Score, directions), (CellValue::Curvature, &squares)].map(|(value, vectors)| {
+                pass.evaluate(value);
+                pass.along(vectors)
+            })
+        });
+        let join = |part: usize, line: usize| blocks.iter().flat_map(|block| block[part].line(line)).copied().collect();
+        (0..directions.nrows()).map(|line| Expansion { gradient: join(0, line), curvature: join(1, line) }).collect()
+    }
+
+    fn work(&self, factors: &Factors) -> usize {
+        self.problem.size() * (factors.len() + 40)
+    }
+
     fn cells(&self) -> usize {
-        self.problem.layers[0].sums.len()
+        self.problem.counts.shape()[1..].iter().product()
     }
 
     fn rounds(&self, factors: &Factors) -> usize {

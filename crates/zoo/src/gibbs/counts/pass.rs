@@ -2,16 +2,19 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, Axis, s};
-use stickbreak_autodiff::kernels::{axpy, inline, vectorized};
+use ndarray::{Array2, ArrayView2, s};
+use stickbreak_autodiff::kernels::{inline, vectorized};
 
 use crate::data::layer::Layer;
-use crate::family::count_cells::{CellRun, Scratch, for_each_run};
+use crate::data::sparse_counts::StoredCounts;
+use crate::data::sparse_rows::Lists;
+use crate::family::counts::{CountCell, CountFamily, CountLaw, CountNoises, with_law};
+use crate::gibbs::counts::runs::{RunNoise, for_each_run};
 use crate::gibbs::plane::Plane;
-use crate::linalg::{Real, Rows, product, product_into, transposed};
+use crate::linalg::{Real, Rows, gather_columns, product, product_into, transposed};
 use crate::parallel::{CELLS_IN_CACHE, split};
+use crate::signal::factors::Side;
 
 /// Single precision is used while its rounding error in the whole log likelihood is estimated at under this. The error
 /// changes with the last bits of the unknowns, so it favours no region; it only blurs a few Metropolis decisions.
@@ -26,177 +29,231 @@ pub(crate) fn blocks(lines: Range<usize>, width: usize) -> impl Iterator<Item = 
     split(lines, count)
 }
 
-/// The layers of counts, line by line along one side.
-pub(crate) enum CountLines {
-    Single(Vec<Layer<f32>>),
-    Double(Arc<[Layer]>),
+/// The counts line by line along one side, with their family.
+pub(crate) struct CountLines {
+    side: Side,
+    family: CountFamily,
+    store: Precision,
+}
+
+enum Precision {
+    Single(StoredCounts<f32>),
+    Double(StoredCounts),
+}
+
+/// The lines of one side as regressions: each one's linear predictors are `offsets`ᵀ times its known values plus
+/// `design`ᵀ times its unknowns.
+#[derive(Clone, Copy)]
+pub(crate) struct LineModel<'a> {
+    pub(crate) design: &'a Array2<f64>,
+    pub(crate) offsets: &'a Array2<f64>,
+    /// Known vectors x lines.
+    pub(crate) known: &'a Array2<f64>,
+    pub(crate) noises: &'a CountNoises,
+    /// For each line, the cells to take for gaps.
+    pub(crate) strays: Option<&'a Lists>,
 }
 
 impl CountLines {
-    pub(crate) fn new(layers: Arc<[Layer]>) -> Self {
+    pub(crate) fn new(counts: &StoredCounts, side: Side, family: CountFamily) -> Self {
         // A term is the difference of two products of about y·ln y, and 1 + √√y is within a factor of 2 of that ln y.
-        let square = |sum: f64, value: &f64| sum + (value * (1.0 + value.sqrt().sqrt())).powi(2);
-        let size = layers.iter().map(|layer| layer.sums.fold(0.0, square)).sum::<f64>().sqrt();
-        match size * f32::EPSILON.wide() < MOST_ROUNDING_ERROR {
-            true => Self::Single(layers.iter().map(Layer::to_single).collect()),
-            false => Self::Double(layers),
+        let size = counts.total(|value| (value * (1.0 + value.sqrt().sqrt())).powi(2)).sqrt();
+        let is_single = size * f32::EPSILON.wide() < MOST_ROUNDING_ERROR;
+        Self {
+            side,
+            family,
+            store: if is_single { Precision::Single(counts.to_single()) } else { Precision::Double(counts.clone()) },
         }
     }
 
-    /// For lines whose linear predictors are `offset` plus `design`ᵀ times their unknowns.
-    pub(crate) fn pass(&self, design: &Array2<f64>, offset: &[f64]) -> Box<dyn Pass + '_> {
-        match self {
-            Self::Single(layers) => Box::new(Typed::new(layers, design, offset)),
-            Self::Double(layers) => Box::new(Typed::new(layers, design, offset)),
-        }
+    pub(crate) fn pass<'a>(&'a self, model: LineModel<'a>) -> Box<dyn Pass + 'a> {
+        with_law!(self.family, Law => match &self.store {
+            Precision::Single(counts) => Box::new(Typed::<_, Law>::new(counts, self.side, model)),
+            Precision::Double(counts) => Box::new(Typed::<_, Law>::new(counts, self.side, model)),
+        })
     }
 }
 
-/// What one pass learns of the cells' Fisher information.
-pub(crate) struct Survey {
-    /// Without the terms that the histogram gives.
-    pub(crate) log_likelihood: f64,
-    /// The information summed along each line, and along each line of the other side.
-    pub(crate) own: Vec<f64>,
-    pub(crate) across: Vec<f64>,
-    /// That of each cell, if it was asked for.
-    pub(crate) cells: Option<Array2<f64>>,
+/// A function of a cell.
+#[derive(Clone, Copy)]
+pub(crate) enum CellValue {
+    Term,
+    Score,
+    Curvature,
+    Information,
+    /// The count itself; −1 in a gap.
+    Count,
+    /// The logarithm of the count over its mean, each with a pseudocount, cut off at this size.
+    LogRatio(f64),
 }
 
-impl Survey {
-    /// Adds the lines that follow these.
-    pub(crate) fn join(mut self, later: Self) -> Self {
-        self.log_likelihood += later.log_likelihood;
-        self.own.extend(later.own);
-        axpy(1.0, &later.across, &mut self.across);
-        if let (Some(cells), Some(later)) = (&mut self.cells, later.cells) {
-            cells.append(Axis(0), later.view()).expect("lines have one width");
-        }
-        self
-    }
-}
+/// Added to a count and to its mean, so that zeros have a logarithm.
+pub(crate) const PSEUDOCOUNT: f64 = 0.5;
 
-/// Unknowns are components x lines. Log likelihoods lack the terms that the histogram gives.
+/// Work on the lines in focus. Unknowns are components x those lines. Log likelihoods lack their normalising terms.
 pub(crate) trait Pass {
-    /// Chooses the lines of [`gradient`](Self::gradient), in rising order. At first they are all of them.
+    /// Chooses the lines, in rising order.
     fn focus(&mut self, lines: &[usize]);
 
-    /// The gradient of the log likelihood of those lines. Each line's own is added to `densities`.
-    fn gradient(
-        &mut self,
-        unknowns: ArrayView2<'_, f64>,
-        dispersion: f64,
-        densities: Option<&mut [f64]>,
-    ) -> Array2<f64>;
+    /// Sets the lines' unknowns, for the calls that take none.
+    fn predict(&mut self, unknowns: ArrayView2<'_, f64>);
 
-    /// The log likelihood of some of the lines at each of some dispersions.
-    fn totals(&mut self, unknowns: ArrayView2<'_, f64>, chosen: Range<usize>, dispersions: &[f64]) -> Vec<f64>;
+    /// The gradient of the log likelihood. Each line's own is added to `densities`.
+    fn gradient(&mut self, unknowns: ArrayView2<'_, f64>, densities: Option<&mut [f64]>) -> Array2<f64>;
 
-    fn survey(
-        &mut self,
-        unknowns: ArrayView2<'_, f64>,
-        chosen: Range<usize>,
-        dispersion: f64,
-        keep_cells: bool,
-    ) -> Survey;
+    /// Each line's log likelihood under each of some noises.
+    fn terms(&mut self, noises: &[CountNoises]) -> Vec<Vec<f64>>;
 
-    /// The first and the negated second derivative of each cell's term.
-    fn derivatives(&mut self, unknowns: ArrayView2<'_, f64>, dispersion: f64) -> [Plane; 2];
+    /// Works out a function of each cell, for the calls that follow.
+    fn evaluate(&mut self, value: CellValue);
+
+    /// The product of those values with vectors over a line's cells, as vectors x lines.
+    fn along(&self, vectors: &Array2<f64>) -> Array2<f64>;
+
+    /// Their product with vectors over the lines, as vectors x cells.
+    fn across(&self, vectors: &Array2<f64>) -> Array2<f64>;
+
+    /// Those of one line.
+    fn read(&self, line: usize, values: &mut Vec<f64>);
+
+    /// Copies them to the short lines of a plane, from `first` on.
+    fn store(&self, plane: &mut Plane, first: usize);
 }
 
-struct Typed<'a, T: Real> {
-    layers: &'a [Layer<T>],
+struct Typed<'a, T: Real, Law> {
+    counts: &'a StoredCounts<T>,
+    side: Side,
+    model: LineModel<'a>,
+    lines: Vec<usize>,
     /// Layers in which the lines in focus are consecutive, and the first of them.
     focus: (Cow<'a, [Layer<T>]>, usize),
-    /// The design, and the offset as one more row of it.
+    noise: RunNoise<T>,
+    /// The design and then the offsets.
     design: Array2<T>,
     /// The design alone, as cells x components, which spares the product a transposition of the cells.
     by_cell: Option<Array2<T>>,
+    /// The unknowns and then the known values of the lines in focus.
+    inputs: Array2<T>,
     linear: Vec<T>,
-    outputs: [Vec<T>; 2],
-    scratch: Scratch<T>,
+    values: Vec<T>,
+    scratch: Vec<T>,
+    law: std::marker::PhantomData<Law>,
 }
 
-impl<'a, T: Real> Typed<'a, T> {
-    fn new(layers: &'a [Layer<T>], design: &Array2<f64>, offset: &[f64]) -> Self {
-        let values = design.flat().iter().chain(offset).map(|&value| T::of(value)).collect();
-        let design = Array2::from_shape_vec((design.nrows() + 1, offset.len()), values).expect("one offset per cell");
+#[inline(always)]
+fn log_ratio<T: Real>(cell: CountCell<T>, largest: T) -> T {
+    let (count, mean) = (cell.sum + T::of(PSEUDOCOUNT), cell.count.mul_add(cell.mean, T::of(PSEUDOCOUNT)));
+    let size = ((count - mean).abs() / if count < mean { count } else { mean }).vector_ln_1p();
+    let size = if size > largest { largest } else { size };
+    if count < mean { -size } else { size }
+}
+
+impl<'a, T: Real, Law> Typed<'a, T, Law> {
+    fn new(counts: &'a StoredCounts<T>, side: Side, model: LineModel<'a>) -> Self {
+        let values = model.design.flat().iter().chain(model.offsets.flat()).map(|&value| T::of(value)).collect();
+        let shape = (model.design.nrows() + model.offsets.nrows(), model.offsets.ncols());
         Self {
-            layers,
-            focus: (Cow::Borrowed(layers), 0),
-            design,
+            counts,
+            side,
+            model,
+            lines: Vec::new(),
+            focus: (Cow::Borrowed(&[]), 0),
+            noise: RunNoise::default(),
+            design: Array2::from_shape_vec(shape, values).expect("one offset per cell"),
             by_cell: None,
+            inputs: Array2::default((0, 0)),
             linear: Vec::new(),
-            outputs: Default::default(),
-            scratch: Scratch::default(),
+            values: Vec::new(),
+            scratch: Vec::new(),
+            law: std::marker::PhantomData,
         }
     }
 
-    fn width(&self) -> usize {
-        self.design.ncols()
+    fn values(&self) -> ArrayView2<'_, T> {
+        ArrayView2::from_shape((self.lines.len(), self.design.ncols()), &self.values).expect("one for each cell")
+    }
+}
+
+impl<T: Real, Law: CountLaw> Pass for Typed<'_, T, Law> {
+    fn focus(&mut self, lines: &[usize]) {
+        let LineModel { design, known, noises, strays, .. } = self.model;
+        let strays = strays.filter(|strays| lines.iter().any(|&line| !strays.get(line).is_empty()));
+        self.focus = match self.counts {
+            StoredCounts::Dense(layers) if strays.is_none() && lines[lines.len() - 1] - lines[0] < lines.len() => {
+                (Cow::Borrowed(layers), lines[0])
+            }
+            _ => (Cow::Owned(self.counts.select(lines)), 0),
+        };
+        if let Some(strays) = strays {
+            let cells = lines
+                .iter()
+                .enumerate()
+                .flat_map(|(index, &line)| strays.get(line).iter().map(move |&cell| [index, cell as usize]));
+            self.focus.0.to_mut()[0].leave_out(cells);
+        }
+        self.noise = RunNoise::new(noises, self.side, lines, self.design.ncols());
+        self.inputs = Array2::zeros((self.design.nrows(), lines.len()));
+        self.inputs.slice_mut(s![design.nrows().., ..]).assign(&gather_columns(known.view(), lines).mapv(T::of));
+        self.lines = lines.to_vec();
+        [&mut self.linear, &mut self.values]
+            .into_iter()
+            .for_each(|cells| cells.resize(lines.len() * self.design.ncols(), T::zero()));
     }
 
-    /// Works out the linear predictors of some lines, and makes room for this many outputs of their cells.
-    fn predict(&mut self, unknowns: ArrayView2<'_, f64>, outputs: usize) {
-        let mut extended = Array2::ones((self.design.nrows(), unknowns.ncols()));
+    fn predict(&mut self, unknowns: ArrayView2<'_, f64>) {
         vectorized(
             #[inline(always)]
             || {
                 for (component, values) in unknowns.rows().into_iter().enumerate() {
                     let values = values.to_slice().expect("unknowns are row-major");
-                    extended.line_mut(component).iter_mut().zip(values).for_each(|(own, &value)| *own = T::of(value));
+                    self.inputs
+                        .line_mut(component)
+                        .iter_mut()
+                        .zip(values)
+                        .for_each(|(own, &value)| *own = T::of(value));
                 }
             },
         );
-        let cells = unknowns.ncols() * self.width();
-        self.outputs[..outputs].iter_mut().chain([&mut self.linear]).for_each(|values| values.resize(cells, T::zero()));
-        product_into(&mut self.linear, extended.t(), self.design.view());
+        product_into(&mut self.linear, self.inputs.t(), self.design.view());
     }
 
-    /// Calls `visit` on each run of the chosen lines, with the first of its lines. Mark it `#[inline(always)]`.
-    #[inline(always)]
-    fn scan(
-        &mut self,
-        unknowns: ArrayView2<'_, f64>,
-        chosen: Range<usize>,
-        mut visit: impl FnMut(usize, CellRun<'_, T>),
-    ) {
-        for lines in blocks(chosen, self.width()) {
-            self.predict(unknowns.slice(s![.., lines.clone()]), 0);
-            let Self { layers, linear, scratch, .. } = self;
-            for_each_run(
-                layers,
-                lines.start,
-                linear,
-                scratch,
-                #[inline(always)]
-                |run| visit(lines.start + run.lines.start, run),
-            );
-        }
+    fn gradient(&mut self, unknowns: ArrayView2<'_, f64>, mut densities: Option<&mut [f64]>) -> Array2<f64> {
+        self.predict(unknowns);
+        let Self { focus, linear, scratch, noise, values, .. } = self;
+        for_each_run(
+            &focus.0,
+            focus.1,
+            linear,
+            scratch,
+            #[inline(always)]
+            |mut run| {
+                run.sum_into(
+                    noise,
+                    values,
+                    #[inline(always)]
+                    |cell| Law::score(cell),
+                );
+                if let Some(densities) = &mut densities {
+                    run.add_to_lines(
+                        noise,
+                        densities,
+                        #[inline(always)]
+                        |cell| Law::term(cell),
+                    );
+                }
+            },
+        );
+        let own = self.design.slice(s![..unknowns.nrows(), ..]);
+        let by_cell = self.by_cell.take().unwrap_or_else(|| transposed(own, |value| value));
+        let by_line = product(self.values(), by_cell.view());
+        self.by_cell = Some(by_cell);
+        transposed(by_line.view(), T::wide)
     }
 
-    fn output(&self, index: usize) -> ArrayView2<'_, T> {
-        let shape = (self.linear.len() / self.width(), self.width());
-        ArrayView2::from_shape(shape, &self.outputs[index]).expect("one for each cell")
-    }
-}
-
-impl<T: Real> Pass for Typed<'_, T> {
-    fn focus(&mut self, lines: &[usize]) {
-        self.focus = match lines[lines.len() - 1] - lines[0] < lines.len() {
-            true => (Cow::Borrowed(self.layers), lines[0]),
-            false => (self.layers.iter().map(|layer| layer.select(lines)).collect(), 0),
-        };
-    }
-
-    fn gradient(
-        &mut self,
-        unknowns: ArrayView2<'_, f64>,
-        dispersion: f64,
-        mut densities: Option<&mut [f64]>,
-    ) -> Array2<f64> {
-        self.predict(unknowns, 1);
-        let (width, narrow, scores) = (self.width(), T::of(dispersion), &mut self.outputs[0]);
+    fn terms(&mut self, noises: &[CountNoises]) -> Vec<Vec<f64>> {
+        let start =
+            |noises| (RunNoise::new(noises, self.side, &self.lines, self.design.ncols()), vec![0.0; self.lines.len()]);
+        let mut all: Vec<(RunNoise<T>, Vec<f64>)> = noises.iter().map(start).collect();
         for_each_run(
             &self.focus.0,
             self.focus.1,
@@ -204,85 +261,84 @@ impl<T: Real> Pass for Typed<'_, T> {
             &mut self.scratch,
             #[inline(always)]
             |mut run| {
-                run.sum_into(scores, |cell| cell.score(narrow));
-                if let Some(densities) = &mut densities {
-                    for (density, terms) in
-                        densities[run.lines.clone()].iter_mut().zip(run.terms(dispersion).chunks_exact(width))
-                    {
-                        *density += inline::sum(terms);
-                    }
+                for (noise, totals) in &mut all {
+                    run.add_to_lines(
+                        noise,
+                        totals,
+                        #[inline(always)]
+                        |cell| Law::term(cell),
+                    );
                 }
             },
         );
-        let by_cell = self.by_cell.take().unwrap_or_else(|| transposed(self.design.slice(s![..-1, ..]), |value| value));
-        let by_line = product(self.output(0), by_cell.view());
-        self.by_cell = Some(by_cell);
-        transposed(by_line.view(), T::wide)
+        all.into_iter().map(|(_, totals)| totals).collect()
     }
 
-    fn totals(&mut self, unknowns: ArrayView2<'_, f64>, chosen: Range<usize>, dispersions: &[f64]) -> Vec<f64> {
-        let mut totals = vec![0.0; dispersions.len()];
-        self.scan(
-            unknowns,
-            chosen,
+    fn evaluate(&mut self, value: CellValue) {
+        let Self { focus, linear, scratch, noise, values, .. } = self;
+        for_each_run(
+            &focus.0,
+            focus.1,
+            linear,
+            scratch,
             #[inline(always)]
-            |_, mut run| {
-                for (total, &dispersion) in totals.iter_mut().zip(dispersions) {
-                    *total += inline::sum(run.terms(dispersion));
-                }
+            |run| match value {
+                CellValue::Term => run.sum_into(
+                    noise,
+                    values,
+                    #[inline(always)]
+                    |cell| Law::term(cell),
+                ),
+                CellValue::Score => run.sum_into(
+                    noise,
+                    values,
+                    #[inline(always)]
+                    |cell| Law::score(cell),
+                ),
+                CellValue::Curvature => run.sum_into(
+                    noise,
+                    values,
+                    #[inline(always)]
+                    |cell| Law::curvature(cell),
+                ),
+                CellValue::Information => run.sum_into(
+                    noise,
+                    values,
+                    #[inline(always)]
+                    |cell| Law::information(cell),
+                ),
+                CellValue::Count => run.sum_into(
+                    noise,
+                    values,
+                    #[inline(always)]
+                    |cell| if cell.count == T::zero() { -T::one() } else { cell.sum },
+                ),
+                CellValue::LogRatio(largest) => run.sum_into(
+                    noise,
+                    values,
+                    #[inline(always)]
+                    |cell| log_ratio(cell, T::of(largest)),
+                ),
             },
         );
-        totals
     }
 
-    fn survey(
-        &mut self,
-        unknowns: ArrayView2<'_, f64>,
-        chosen: Range<usize>,
-        dispersion: f64,
-        keep_cells: bool,
-    ) -> Survey {
-        let (count, width, narrow) = (chosen.len(), self.width(), T::of(dispersion));
-        let cells = keep_cells.then(|| Array2::zeros((count, width)));
-        let mut survey = Survey { log_likelihood: 0.0, own: vec![0.0; count], across: vec![0.0; width], cells };
-        self.scan(
-            unknowns,
-            chosen.clone(),
-            #[inline(always)]
-            |first, mut run| {
-                survey.log_likelihood += inline::sum(run.terms(dispersion));
-                let information = run.map(|cell| cell.information(narrow));
-                for (line, values) in (first - chosen.start..).zip(information.chunks_exact(width)) {
-                    survey.own[line] += inline::sum(values);
-                    inline::axpy(1.0, values, &mut survey.across);
-                    if let Some(cells) = &mut survey.cells {
-                        inline::axpy(1.0, values, cells.line_mut(line));
-                    }
-                }
-            },
-        );
-        survey
+    fn along(&self, vectors: &Array2<f64>) -> Array2<f64> {
+        transposed(product(self.values(), transposed(vectors.view(), T::of).view()).view(), T::wide)
     }
 
-    fn derivatives(&mut self, unknowns: ArrayView2<'_, f64>, dispersion: f64) -> [Plane; 2] {
-        let (mut planes, narrow) = ([(); 2].map(|()| Plane::zeros(unknowns.ncols(), self.width())), T::of(dispersion));
-        for lines in blocks(0..unknowns.ncols(), self.width()) {
-            self.predict(unknowns.slice(s![.., lines.clone()]), 2);
-            let [scores, curvatures] = &mut self.outputs;
-            for_each_run(
-                self.layers,
-                lines.start,
-                &self.linear,
-                &mut self.scratch,
-                #[inline(always)]
-                |run| {
-                    run.sum_into(scores, |cell| cell.score(narrow));
-                    run.sum_into(curvatures, |cell| cell.curvature(narrow));
-                },
-            );
-            planes.iter_mut().enumerate().for_each(|(index, plane)| plane.assign(lines.start, self.output(index)));
-        }
-        planes
+    fn across(&self, vectors: &Array2<f64>) -> Array2<f64> {
+        product(vectors.mapv(T::of).view(), self.values()).mapv(T::wide)
+    }
+
+    fn read(&self, line: usize, values: &mut Vec<f64>) {
+        values.clear();
+        values
+            .extend(self.values[line * self.design.ncols()..][..self.design.ncols()].iter().map(|value| value.wide()));
+    }
+
+    fn store(&self, plane: &mut Plane, first: usize) {
+        plane.assign(first, self.values());
     }
 }
 
@@ -297,15 +353,24 @@ mod tests {
     #[test]
     fn single_precision_gives_the_likelihood_ratios_of_double_on_large_counts() {
         let rng = &mut chain_rng(1, 0);
-        let (design, unknowns, offset) = (normals((2, 120), rng) * 0.2, normals((2, 1500), rng), [6.0; 120]);
-        let means = (product(unknowns.t(), design.view()) + offset[0]).exp();
-        let layers: Arc<[Layer]> =
-            [Layer::of_table(means.mapv(|mean| negative_binomial(mean, 50.0, rng)).view(), None)].into();
-        let single = CountLines::new(layers.clone());
-        assert!(matches!(single, CountLines::Single(_)));
-        let dispersions: Vec<f64> = (0..20).map(|step| 0.02 + 1e-5 * f64::from(step)).collect();
-        let [single, double] = [single, CountLines::Double(layers)]
-            .map(|cells| cells.pass(&design, &offset).totals(unknowns.view(), 0..1500, &dispersions));
+        let (design, unknowns) = (normals((2, 120), rng) * 0.2, normals((2, 1500), rng));
+        let means = (product(unknowns.t(), design.view()) + 6.0).exp();
+        let counts = StoredCounts::Dense(
+            [Layer::of_table(means.mapv(|mean| negative_binomial(mean, 50.0, rng)).view(), None)].into(),
+        );
+        let single = CountLines::new(&counts, Side::Rows, CountFamily::NegativeBinomial);
+        assert!(matches!(single.store, Precision::Single(_)));
+        let double = CountLines { store: Precision::Double(counts), ..single };
+
+        let noise = |step: u8| CountNoises::new(vec![(0.02 + 1e-5 * f32::from(step)).into()], None);
+        let noises: Vec<CountNoises> = (0..20).map(noise).collect();
+        let (offsets, known) = (&Array2::from_elem((1, 120), 6.0), &Array2::ones((1, 1500)));
+        let [single, double] = [single, double].map(|lines| {
+            let mut pass = lines.pass(LineModel { design: &design, offsets, known, noises: &noises[0], strays: None });
+            pass.focus(&(0..1500).collect::<Vec<_>>());
+            pass.predict(unknowns.view());
+            pass.terms(&noises).iter().map(|terms| terms.iter().sum()).collect::<Vec<f64>>()
+        });
         for (own, exact) in single.iter().zip(&double) {
             assert!(((own - single[0]) - (exact - double[0])).abs() < MOST_ROUNDING_ERROR, "{own} and {exact}");
         }

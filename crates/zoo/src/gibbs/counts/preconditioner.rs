@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use stickbreak_autodiff::kernels::sum;
 
-use crate::gibbs::counts::pass::Survey;
+use crate::gibbs::counts::survey::Survey;
 use crate::linalg::{BatchedCholesky, Eigen, LineMajor, Metric, Rows, eigen, product, row_major, scale_columns};
 
 /// In cells x unknowns², the work up to which each line always has its own precision matrix, and beyond which none has.

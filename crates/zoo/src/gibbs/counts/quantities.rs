@@ -1,58 +1,70 @@
 //! What a draw of a factorization reports.
 
-use ndarray::Array2;
-use stickbreak_autodiff::kernels::sum;
+use ndarray::{Array2, Axis};
 
-use crate::gibbs::counts::{Counts, offset};
-use crate::linalg::{centre_rows, product, row_major, scale_columns, singular_values};
-use crate::signal::factors::{Factors, Side, reduce};
+use crate::gibbs::counts::Counts;
+use crate::gibbs::counts::contamination::CountOutliers;
+use crate::gibbs::counts::problem::CountProblem;
+use crate::linalg::{add_product, centre_rows, gram, inverse_root, product, row_major, scale_columns, singular_values};
+use crate::numeric::mean;
+use crate::signal::factors::{Factors, Side, Sides};
 use crate::signal::record::{Record, Role, Snapshot};
-use crate::signal::row_model::{RowModel, linear_predictor};
+use crate::signal::row_model::RowModel;
+use crate::signal::strength::{reduced, shared_strengths};
 
-/// The two factors of the pattern M = rowsᵀ·columns, and what was taken off the first to centre it.
+/// The two factors of the pattern M = rowsᵀ·columns, and what was taken off the first.
 struct Pattern {
     rows: Array2<f64>,
     columns: Array2<f64>,
     centre: Vec<f64>,
+    /// Terms x components.
+    slopes: Array2<f64>,
 }
 
 impl Pattern {
-    /// With effects in the model, what M shares with them is not a dimension, so it is centred both ways.
-    fn new(counts: &Counts, factors: &Factors) -> Self {
-        let (rows, columns) = (
-            row_major(factors.part(Side::Rows, factors.free.clone())),
-            factors.weighted(Side::Columns, factors.free.clone()),
-        );
-        if !counts.problem.with_effects {
-            return Self { centre: vec![0.0; rows.nrows()], rows, columns };
+    /// What M shares with the effects and with the covariates is not a dimension, so it is taken off.
+    fn new(problem: &CountProblem, factors: &Factors) -> Self {
+        let mut rows = row_major(factors.part(Side::Rows, factors.free.clone()));
+        let (columns, terms) = (factors.weighted(Side::Columns, factors.free.clone()), &problem.terms);
+        let root = inverse_root(gram(terms.view()));
+        let slopes = product(gram(root.view()).view(), product(terms.view(), rows.t()).view());
+        add_product(&mut rows, -1.0, slopes.t(), terms.view());
+        if !problem.with_effects {
+            return Self { centre: vec![0.0; rows.nrows()], rows, columns, slopes };
         }
         let (rows, centre) = centre_rows(rows);
-        Self { rows, columns: centre_rows(columns).0, centre }
+        Self { rows, columns: centre_rows(columns).0, centre, slopes }
     }
-}
-
-/// A short matrix with the singular values and right singular vectors of rowsᵀ·columns.
-fn reduced(rows: &Array2<f64>, columns: &Array2<f64>) -> Array2<f64> {
-    product(reduce(rows.view()).view(), columns.view())
 }
 
 pub(crate) fn record(counts: &Counts, factors: &Factors, threshold: f64) -> Record {
-    let (survey, Pattern { rows, columns, .. }) = (counts.survey(factors, false), Pattern::new(counts, factors));
+    let problem = &*counts.problem;
+    let (Pattern { rows, columns, .. }, (survey, terms)) =
+        (Pattern::new(problem, factors), counts.survey(factors, false));
     let spectrum = singular_values(reduced(&rows, &columns).view());
     // Scaling by the margins of the information, rather than cell by cell, keeps the rank.
-    let total = sum(&survey.own).sqrt();
-    let [by_row, by_column] = [survey.own, survey.across]
-        .map(|margins| margins.into_iter().map(|margin| (margin / total).sqrt()).collect::<Vec<_>>());
-    let strengths = singular_values(reduced(&scale_columns(rows, &by_row), &scale_columns(columns, &by_column)).view());
-
-    let log_likelihood = survey.log_likelihood + counts.problem.log_normaliser(counts.dispersion.value);
-    let mut record = Record::new(log_likelihood, strengths, threshold);
+    let total = survey.own.iter().sum::<f64>().sqrt();
+    let scaled = [(rows, survey.own), (columns, survey.across)].map(|(vectors, margins)| {
+        scale_columns(vectors, &margins.into_iter().map(|margin| (margin / total).sqrt()).collect::<Vec<_>>())
+    });
+    // In an image, or without effects, one bright line is a pattern like any other.
+    let sides: &[Side] = if problem.with_effects && !problem.is_stack { &Side::BOTH } else { &[] };
+    let mut record =
+        Record::new(terms + counts.log_normaliser(), shared_strengths(Sides(scaled), sides, threshold), threshold);
     record.vector("singular_value", Role::Spectrum { power: 1 }, spectrum);
     record.scalar("intercept", Role::Gate, counts.intercept);
-    if counts.problem.overdispersed {
-        record.scalar("dispersion", Role::Gate, counts.dispersion.value);
+    if problem.is_overdispersed() {
+        let values = counts.dispersions.values();
+        record.scalar("dispersion", Role::Gate, mean(&values));
+        record.typical_dispersion = (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp();
     }
-    if counts.problem.with_effects {
+    if let Some(CountOutliers { shares, .. }) = &counts.outliers {
+        let dropouts: Vec<f64> = shares.end_shares.iter().map(|shares| shares[0]).collect();
+        record.scalar("dispersion_spread", Role::Reported, counts.dispersions.spread);
+        record.scalar("dropout_share", Role::Reported, mean(&dropouts));
+        record.scalar("stray_share", Role::Reported, shares.stray_share);
+    }
+    if problem.with_effects {
         record.scalar("row_effect_sd", Role::Reported, factors.log_weights[factors.len() - 1].exp());
         record.scalar("column_effect_sd", Role::Reported, factors.log_weights[0].exp());
     }
@@ -60,16 +72,26 @@ pub(crate) fn record(counts: &Counts, factors: &Factors, threshold: f64) -> Reco
 }
 
 pub(crate) fn snapshot(counts: &Counts, factors: &Factors) -> Snapshot {
-    let Pattern { rows, columns, centre } = Pattern::new(counts, factors);
-    let (mut design, mut offset) = (factors.design(Side::Rows), offset(factors, counts.intercept, Side::Rows));
-    if counts.problem.is_stack {
+    let (problem, Pattern { rows, columns, centre, slopes }) =
+        (&*counts.problem, Pattern::new(&counts.problem, factors));
+    let known = factors.offsets(Side::Rows);
+    let (effects, covariates) = known.view().split_at(Axis(0), usize::from(problem.with_effects));
+    let mut model = RowModel {
+        design: factors.design(Side::Rows),
+        offset: (effects.sum_axis(Axis(0)) + counts.intercept).to_vec(),
+        noise: counts.dispersions.values(),
+        centre,
+        covariates: row_major(covariates),
+        centre_slopes: slopes,
+        outliers: counts.outliers.as_ref().map(|outliers| outliers.shares.clone()),
+        ..RowModel::default()
+    };
+    if problem.is_stack {
         // A row of a stack is a whole image, which has no unknowns of its own.
         let unknowns = row_major(factors.part(Side::Rows, factors.latent(Side::Rows)));
-        offset = linear_predictor(&design, &offset, &unknowns).into_raw_vec_and_offset().0;
-        design = Array2::zeros((0, offset.len()));
+        model.offset = model.linear(&unknowns, &Array2::ones((1, unknowns.ncols()))).into_raw_vec_and_offset().0;
+        [model.design, model.covariates] = [(); 2].map(|()| Array2::zeros((0, model.offset.len())));
     }
-    let model =
-        RowModel { design, offset, noise: vec![counts.dispersion.value], scoring: Array2::zeros((0, 0)), centre };
     let signal = reduced(&rows, &columns) / (rows.ncols() as f64).sqrt();
     let row_effects = factors.weighted(Side::Rows, factors.free.end..factors.len()).into_raw_vec_and_offset().0;
     Snapshot { model, pattern: columns, signal, rows: Some(rows), row_effects }

@@ -1,134 +1,176 @@
-//! A start for a factorization, from the singular vectors of the log counts.
+//! A start for a factorization: effects from the margins, and components from the singular vectors of what is left.
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, Axis, s};
-use stickbreak_samplers::{ChainRng, Control};
+use ndarray::{Array2, s};
+use stickbreak_autodiff::kernels::axpy;
+use stickbreak_samplers::ChainRng;
 
-use crate::error::Error;
-use crate::gibbs::counts::{Counts, Problem};
-use crate::gibbs::{State, counts};
-use crate::linalg::{Rows, orthonormal, product};
-use crate::numeric::{normal, normals};
+use crate::family::counts::CountFamily;
+use crate::gibbs::State;
+use crate::gibbs::counts::Counts;
+use crate::gibbs::counts::pass::CellValue;
+use crate::gibbs::counts::problem::CountProblem;
+use crate::linalg::{Real, Rows, orthonormal, squared_norm};
+use crate::numeric::normals;
 use crate::signal::factors::{Factors, Side, Sides};
 use crate::signal::stick::{WeightPrior, Weighting, log_length};
 
 const POWER_ITERATIONS: usize = 3;
-const CLIMBS: usize = 6;
-/// Added to each count and its expectation, so that zeros have a logarithm.
-const PSEUDOCOUNT: f64 = 0.5;
+const FIRST_CLIMBS: usize = 5;
+const LATER_CLIMBS: usize = 2;
+/// Where there may be strays, log ratios are cut off at this many times their root mean square.
+const WILD_RATIO: f64 = 3.0;
+/// The second is for counts that may be strays, so that at first only the wildest are taken for any.
+const FIRST_DISPERSIONS: [f64; 2] = [0.1, 1.0];
+const FIRST_COVARIATE_SD: f64 = 0.5;
 
-/// The sum of each cell's counts, and of its exposures.
-fn totals(problem: &Problem) -> (Array2<f64>, Array2<f64>) {
-    let layers = &problem.layers;
-    let (mut sums, mut exposures) = (Array2::zeros(layers[0].sums.dim()), Array2::zeros(layers[0].sums.dim()));
-    for layer in layers.iter() {
-        sums += &layer.sums;
-        for row in 0..sums.nrows() {
-            let [_, counts, log_exposure] = layer.run(row..row + 1);
-            let cells = exposures.line_mut(row).iter_mut().zip(counts).zip(log_exposure);
-            cells.for_each(|((total, count), &log)| *total += if log == 0.0 { *count } else { count * log.exp() });
-        }
-    }
-    (sums, exposures)
-}
-
-/// The log counts, split into an intercept, effects and the rest.
-struct Split {
-    intercept: f64,
-    effects: Sides<Array1<f64>>,
-    rest: Array2<f64>,
-    /// The share of a pattern that the rest shows. Where counts are sparse, the pseudocount hides most of it.
-    visible: f64,
-}
-
-fn split(problem: &Problem) -> Split {
-    let (sums, mut expected) = totals(problem);
-    let mut intercept = ((sums.sum() + PSEUDOCOUNT) / expected.sum()).ln();
-    expected *= intercept.exp();
-    let mut effects = Sides([sums.nrows(), sums.ncols()].map(Array1::zeros));
-    for (side, along) in [(Side::Rows, Axis(1)), (Side::Columns, Axis(0))].into_iter().filter(|_| problem.with_effects)
-    {
-        let ratios = (sums.sum_axis(along) + PSEUDOCOUNT) / (expected.sum_axis(along) + PSEUDOCOUNT);
-        expected *= &ratios.view().insert_axis(along);
-        effects[side] = ratios.mapv(f64::ln);
-    }
-    let visible = expected.fold(0.0, |sum, mean| sum + mean * mean / (mean + PSEUDOCOUNT)) / expected.sum();
-    let mut rest = (sums + PSEUDOCOUNT) / (expected + PSEUDOCOUNT);
-    stickbreak_autodiff::kernels::ln_in_place(rest.flat_mut());
-    for (side, along) in [(Side::Rows, Axis(1)), (Side::Columns, Axis(0))] {
-        let means = rest.sum_axis(along) / rest.len_of(along) as f64;
-        if problem.with_effects {
-            rest -= &means.view().insert_axis(along);
-            effects[side] += &means;
-            let level = effects[side].sum() / means.len() as f64;
-            effects[side] -= level;
-            intercept += level;
-        } else if side == Side::Rows {
-            let level = means.sum() / means.len() as f64;
-            rest -= level;
-            intercept += level;
-        }
-    }
-    Split { intercept, effects, rest, visible }
-}
-
-pub(crate) fn start(
-    problem: &Arc<Problem>,
+pub(crate) fn start_counts(
+    problem: &Arc<CountProblem>,
     prior: WeightPrior,
     components: usize,
-    control: &Control,
     rng: &mut ChainRng,
-) -> Result<State<Counts>, Error> {
-    let Split { intercept, effects, rest, visible } = split(problem);
-    let lines = Sides([rest.nrows(), rest.ncols()]);
-    let (rank, first) = (components.min(rest.nrows()).min(rest.ncols()), usize::from(problem.with_effects));
-    let vectors = Sides(lines.0.map(|lines| normals((components + 2 * first, lines), rng)));
-    let mut factors = Factors {
-        vectors,
-        lines,
-        log_weights: vec![0.0; components + 2 * first],
-        free: first..first + components,
-        concentration: 1.0,
-    };
-
-    let mut columns = normals((rank, rest.ncols()), rng);
-    for _ in 0..POWER_ITERATIONS {
-        columns =
-            orthonormal(product(orthonormal(product(columns.view(), rest.t()).view()).view(), rest.view()).view());
-    }
-    // A trace of noise keeps every direction alive when the counts have a lower rank.
-    let columns = columns + normals((rank, rest.ncols()), rng) * 1e-6;
-    let rows = product(columns.view(), rest.t()) + normals((rank, rest.nrows()), rng) * 1e-5;
-    factors.vectors[Side::Rows].slice_mut(s![first..first + rank, ..]).assign(&rows);
-    factors.vectors[Side::Columns].slice_mut(s![first..first + rank, ..]).assign(&columns);
-    factors.balance(rank);
-    // Under weights that are too small the climb would shrink real patterns to nothing, and they are slow to return.
-    for component in first..first + rank {
-        factors.log_weights[component] -= visible.ln();
-        factors.scale(Side::Columns, component, visible);
-    }
-    (first + rank..factors.free.end)
-        .for_each(|piece| factors.log_weights[piece] = factors.log_weights[piece - 1] - 0.3);
-    for (side, effect) in counts::effects(&factors).into_iter().filter(|_| problem.with_effects) {
-        let sd = effects[side].std(0.0).max(1e-3);
+) -> State<Counts> {
+    let ([_, rows, columns], ends) = (problem.counts.shape(), usize::from(problem.with_effects));
+    let (lines, first) = (Sides([rows, columns]), ends + problem.terms.nrows());
+    let vectors = Sides(lines.0.map(|lines| normals((first + ends, lines), rng) * 1e-3));
+    let log_weights = vec![FIRST_COVARIATE_SD.ln(); first + ends];
+    let mut factors = Factors { vectors, lines, log_weights, free: first..first, concentration: 1.0 };
+    factors.vectors[Side::Rows].slice_mut(s![ends..first, ..]).assign(&problem.terms);
+    for (side, effect) in (0..ends).flat_map(|_| [(Side::Columns, 0), (Side::Rows, first)]) {
+        let (effects, sd) = (&problem.margins.effects[side], problem.margins.effects[side].std(0.0).max(1e-3));
         factors.log_weights[effect] = sd.ln();
-        factors.vectors[side].row_mut(effect).assign(&effects[side].mapv(|effect| effect / sd + 1e-3 * normal(rng)));
+        factors.vectors[side].row_mut(effect).scaled_add(sd.recip(), effects);
         factors.vectors[side.other()].row_mut(effect).fill(1.0);
     }
-    if prior.weighting == Weighting::Stick {
-        let log_length = log_length(&factors.log_weights[factors.free.clone()]);
-        for piece in factors.free.clone() {
-            factors.log_weights[piece] -= log_length;
-            Side::BOTH.into_iter().for_each(|side| factors.scale(side, piece, (0.5 * log_length).exp()));
+    let dispersion = if problem.is_overdispersed() {
+        FIRST_DISPERSIONS[usize::from(problem.family == CountFamily::Contaminated)]
+    } else {
+        0.0
+    };
+    let mut likelihood = Counts::new(problem.clone(), dispersion, (first + ends + components) * (rows + columns));
+    if !problem.terms.is_empty() {
+        likelihood.learn(&factors, 0.0);
+        (0..LATER_CLIMBS).for_each(|_| likelihood.climb_lines(&mut factors, rng));
+    }
+    likelihood.resize_signal(&mut factors, &prior, components, rng);
+    State { factors, prior, likelihood }
+}
+
+/// The singular value of a signal that shows as `seen` under noise of sd 1 (Baik and Silverstein 2006), or one well
+/// under the detection limit if noise alone could show as much.
+fn without_noise(seen: f64, [rows, columns]: [f64; 2]) -> f64 {
+    let (excess, limit) = (seen * seen - rows - columns, (rows * columns).sqrt());
+    let square = if excess > 2.0 * limit {
+        0.5 * (excess + (excess * excess - 4.0 * limit * limit).sqrt())
+    } else {
+        0.3 * limit
+    };
+    square.sqrt().min(seen)
+}
+
+impl Counts {
+    /// The leading singular vectors of the log ratios of the counts to their means, and the root mean square of those.
+    fn residual_axes(&self, factors: &Factors, rank: usize, rng: &mut ChainRng) -> (Sides<Array2<f64>>, f64) {
+        let lines = Sides([factors.lines[Side::Rows], factors.lines[Side::Columns]]);
+        // The layers of a stack add up their log ratios.
+        let layers = self.problem.counts.shape()[0] as f64;
+        let root_mean_square = |largest: f64| {
+            let squares = self.map_blocks(Side::Rows, factors, |pass, rows| {
+                let mut line = Vec::new();
+                pass.evaluate(CellValue::LogRatio(largest));
+                (0..rows.len())
+                    .map(|row| {
+                        pass.read(row, &mut line);
+                        squared_norm(&line)
+                    })
+                    .sum::<f64>()
+            });
+            (squares.iter().sum::<f64>() / (lines.0[0] * lines.0[1]) as f64).sqrt()
+        };
+        let spread = root_mean_square(f64::INFINITY);
+        let largest = if self.outliers.is_some() { WILD_RATIO * spread } else { f64::INFINITY };
+        let (mut axes, mut scores) =
+            (normals((rank, lines[Side::Columns]), rng), Array2::zeros((rank, lines[Side::Rows])));
+        for remaining in (0..=POWER_ITERATIONS).rev() {
+            // A trace of noise keeps every direction alive when the counts have a lower rank.
+            axes = orthonormal(axes.view()) + normals(axes.dim(), rng) * 1e-6;
+            let blocks = self.map_blocks(Side::Rows, factors, |pass, rows| {
+                pass.evaluate(CellValue::LogRatio(largest));
+                let own = pass.along(&axes);
+                ((remaining > 0).then(|| pass.across(&own).mapv(f32::of)), own, rows)
+            });
+            axes *= if remaining > 0 { 0.0 } else { 1.0 };
+            for (pull, own, rows) in blocks {
+                pull.iter().for_each(|pull| axes.zip_mut_with(pull, |sum, pull| *sum += pull.wide()));
+                scores.slice_mut(s![.., rows]).assign(&own);
+            }
         }
+        let scores = (scores + normals((rank, lines[Side::Rows]), rng) * 1e-5) / layers;
+        (Sides([scores, axes]), spread / layers)
     }
 
-    let mut likelihood =
-        Counts::new(problem.clone(), &factors, intercept, if problem.overdispersed { 0.1 } else { 0.0 });
-    for _ in 0..CLIMBS {
-        control.check()?;
-        likelihood.climb(&mut factors, rng);
+    /// Drops the weakest components, or adds some and points them at what the others leave.
+    pub(crate) fn resize_signal(
+        &mut self,
+        factors: &mut Factors,
+        prior: &WeightPrior,
+        components: usize,
+        rng: &mut ChainRng,
+    ) {
+        let (earlier, lines) = (factors.free.len(), factors.lines);
+        if components < earlier {
+            factors.balance(earlier);
+            factors.resize(components, 0.0, rng);
+            return self.learn(factors, 0.0);
+        }
+        let rank = (components - earlier).min(lines.0[0]).min(lines.0[1]);
+        let (vectors, spread) = self.residual_axes(factors, rank, rng);
+        let mut added = Factors { vectors, lines, log_weights: vec![0.0; rank], free: 0..rank, concentration: 1.0 };
+        added.balance(rank);
+
+        let (sizes, visible) = (lines.0.map(|lines| lines as f64), self.problem.margins.visible);
+        let size = (sizes[0] * sizes[1]).sqrt();
+        let explained: f64 = added.log_weights.iter().map(|log_weight| (2.0 * log_weight).exp()).sum();
+        let noise = ((spread * spread - explained).max(0.0)
+            / sizes.map(|size| 1.0 - rank as f64 / size).iter().product::<f64>().max(0.01))
+        .sqrt()
+        .max(1e-9);
+        factors.resize(components, 0.0, rng);
+        let first = factors.free.start + earlier;
+        for (own, component) in (first..first + rank).enumerate() {
+            // Under weights that are too small the climb would shrink real patterns to nothing, and they are slow to return.
+            let strength = noise * without_noise(added.log_weights[own].exp() * size / noise, sizes);
+            factors.log_weights[component] = (strength / size / visible).ln();
+            Side::BOTH.into_iter().for_each(|side| {
+                factors.vectors[side].line_mut(component).copy_from_slice(added.vectors[side].line(own))
+            });
+            factors.scale(Side::Columns, component, visible);
+        }
+        (first + rank..factors.free.end)
+            .for_each(|piece| factors.log_weights[piece] = factors.log_weights[piece - 1] - 0.3);
+        if prior.weighting == Weighting::Stick {
+            let log_length = log_length(&factors.log_weights[factors.free.clone()]);
+            for piece in factors.free.clone() {
+                factors.log_weights[piece] -= log_length;
+                Side::BOTH.into_iter().for_each(|side| factors.scale(side, piece, (0.5 * log_length).exp()));
+            }
+        }
+        self.learn(factors, 0.0);
+        for _ in 0..if earlier == 0 { FIRST_CLIMBS } else { LATER_CLIMBS } {
+            self.climb_noise(factors, rng);
+            self.climb_lines(factors, rng);
+        }
+        // The climb ends at the mode, where a weak vector is far shorter than any draw of it.
+        for (side, component) in Side::BOTH
+            .into_iter()
+            .flat_map(|side| (first..factors.free.end).map(move |own| (side, own)))
+            .collect::<Vec<_>>()
+        {
+            let lacking = 1.0 - factors.squared_norm(side, component) / lines[side] as f64;
+            if lacking > 0.5 && matches!(prior.weighting, Weighting::ScaledStick { .. }) {
+                axpy(lacking.sqrt(), normals((1, lines[side]), rng).flat(), factors.vectors[side].line_mut(component));
+            }
+        }
     }
-    Ok(State { factors, prior, likelihood })
 }

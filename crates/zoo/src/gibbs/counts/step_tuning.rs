@@ -81,8 +81,11 @@ mod tests {
     use stickbreak_samplers::chain_rng;
 
     use super::*;
+use crate::data::sparse_counts::StoredCounts;
+use crate::family::counts::{CountFamily, CountNoises};
+use crate::signal::factors::Side;
     use crate::data::layer::Layer;
-    use crate::gibbs::counts::pass::CountLines;
+    use crate::gibbs::counts::pass::{CountLines, LineModel};
     use crate::linalg::{Metric, gram};
 
     #[test]
@@ -93,11 +96,14 @@ mod tests {
         // With its unknowns at zero, each observed cell has mean 1 and information 1.
         let counts =
             Array2::from_shape_fn((5, 400), |(line, cell)| if line == 3 && cell < 100 { f64::NAN } else { 1.0 });
-        let (cells, information) =
-            (CountLines::new([Layer::of_table(counts.view(), None)].into()), gram(design.view()));
-        let (mut pass, metric) = (cells.pass(&design, &[0.0; 400]), Metric::shared(information.clone()));
+        let counts = StoredCounts::Dense([Layer::of_table(counts.view(), None)].into());
+        let (lines, information) = (CountLines::new(&counts, Side::Rows, CountFamily::Poisson), gram(design.view()));
+        let (offsets, known, noises) =
+            (&Array2::zeros((1, 400)), &Array2::ones((1, 5)), &CountNoises::new(vec![0.0], None));
+        let mut pass = lines.pass(LineModel { design: &design, offsets, known, noises, strays: None });
+        let metric = Metric::shared(information.clone());
         pass.focus(&[0, 3]);
-        let mut regression = Regression { pass: &mut *pass, metric: &metric, dispersion: 0.0 };
+        let mut regression = Regression { pass: &mut *pass, metric: &metric };
         let (point, mut tunings) = (regression.evaluate(Array2::zeros((6, 2))), [StepTuning::default(); 2]);
 
         let observed = gram(design.view().split_at(Axis(1), 100).1) + Array2::<f64>::eye(6);

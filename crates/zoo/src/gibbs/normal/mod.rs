@@ -1,32 +1,37 @@
 //! The Gaussian likelihood's part of a Gibbs sweep.
 //!
-//! The stored rows are, in order: the complete ones or their reduction; if reduced, one zero row for each unknown,
-//! to carry the unknowns of all the rows that the reduction made zero; and the rows with gaps.
+//! The stored rows are the working rows or their reduction. A reduction is followed by one zero row for each unknown,
+//! to carry the unknowns of all the rows that it made zero.
 
+pub(crate) mod block;
 pub(crate) mod collapsed;
-pub(crate) mod inequality;
+pub(crate) mod latents;
 pub(crate) mod marginal;
 pub(crate) mod noise;
 pub(crate) mod quantities;
-pub(crate) mod refill;
+pub(crate) mod refresh;
 pub(crate) mod residuals;
+pub(crate) mod revise;
 pub(crate) mod rows;
+pub(crate) mod start;
+pub(crate) mod table;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, Axis, s};
+use ndarray::{Array2, Axis, s};
 use stickbreak_autodiff::kernels::dot;
 use stickbreak_samplers::{ChainRng, Phase};
 
-use crate::data::prepared::PreparedTable;
 use crate::data::scatter::Complete;
+use crate::family::outliers::Outliers;
 use crate::gibbs::Likelihood;
 use crate::gibbs::normal::collapsed::{Collapsed, FEW_COLUMNS};
+use crate::gibbs::normal::latents::{Latents, WorkingRows};
 use crate::gibbs::normal::noise::Noise;
-use crate::gibbs::normal::refill::Refill;
-use crate::gibbs::normal::residuals::{Partial, Residuals};
+use crate::gibbs::normal::residuals::Residuals;
 use crate::gibbs::normal::rows::{RowPosterior, add_information, relaxed_step};
+use crate::gibbs::normal::table::CodedTable;
 use crate::gibbs::quadratic::Quadratic;
 use crate::linalg::{BatchedCholesky, LineMajor, Metric, Rows, eigen, gram, row_major, scale_columns};
 use crate::numeric::{chi_squared, normal};
@@ -48,62 +53,64 @@ pub(crate) fn in_blocks(lines: Range<usize>) -> impl Iterator<Item = Range<usize
 
 #[derive(Clone)]
 pub(crate) struct Gaussian {
-    pub(crate) table: Arc<PreparedTable>,
+    pub(crate) table: Arc<CodedTable>,
     pub(crate) noise: Noise,
-    /// The log likelihood with the rows' unknowns integrated out, as of their last update.
-    pub(crate) log_marginal: f64,
-    /// If the gaps are drawn, the table as it is now filled.
-    filled: Option<Complete>,
+    pub(crate) outliers: Option<Outliers>,
+    pub(crate) latents: Latents,
+    pub(crate) working: Arc<WorkingRows>,
+    /// The log likelihood of the working rows with their unknowns integrated out, as of the last update of those.
+    log_working: f64,
+    /// That of the latent cells with the gaps and the weights integrated out as well, where the gaps are drawn.
+    pub(crate) log_latent: Option<f64>,
     collapsed: Collapsed,
     sweeps: usize,
 }
 
 impl Gaussian {
-    pub(crate) fn new(table: Arc<PreparedTable>, noise: Noise, components: usize) -> Self {
-        let filled = Refill::is_worthwhile(&table, components).then(|| {
-            let (rng, width) = (&mut stickbreak_samplers::chain_rng(0, 0), table.columns());
-            Refill::of(&table).draw(&vec![0.0; width], &(Array2::eye(width) / table.mean_square), rng).0
-        });
-        Self { table, noise, log_marginal: f64::NAN, filled, collapsed: Collapsed::new(), sweeps: 0 }
+    pub(crate) fn new(table: Arc<CodedTable>, noise: Noise, outliers: Option<Outliers>) -> Self {
+        let latents = Latents::start(&table);
+        let working = latents.working_rows(&table);
+        let draws_gaps = table.has_gaps() && matches!(working, WorkingRows::Dense(_));
+        Self {
+            latents: if draws_gaps || outliers.is_some() { latents } else { Latents::None },
+            ..Self::fixed(table, working, noise, outliers)
+        }
     }
 
-    fn complete(&self) -> &Complete {
-        self.filled.as_ref().unwrap_or(&self.table.complete)
+    /// With working rows that never change.
+    pub(crate) fn fixed(
+        table: Arc<CodedTable>,
+        working: WorkingRows,
+        noise: Noise,
+        outliers: Option<Outliers>,
+    ) -> Self {
+        let (latents, working, collapsed) = (Latents::None, Arc::new(working), Collapsed::new());
+        Self { table, noise, outliers, latents, working, log_working: f64::NAN, log_latent: None, collapsed, sweeps: 0 }
     }
 
-    fn partial_rows(&self) -> usize {
-        if self.filled.is_some() { 0 } else { self.table.partial.len() }
+    pub(crate) fn posterior(&self, factors: &Factors) -> RowPosterior {
+        RowPosterior::new(factors.design(Side::Rows), factors.offsets(Side::Rows), &self.noise.variances)
     }
 
-    /// A column of ones, as the stored rows hold it when each has this many unknowns.
-    pub(crate) fn ones(&self, unknowns: usize) -> Vec<f64> {
-        let complete = self.complete();
-        let zeros = std::iter::repeat_n(0.0, if complete.is_reduced() { unknowns } else { 0 });
-        complete.ones.iter().copied().chain(zeros).chain(std::iter::repeat_n(1.0, self.partial_rows())).collect()
+    /// As of the last update of the rows.
+    pub(crate) fn log_marginal(&self) -> f64 {
+        let jacobian =
+            |(row, weight): (usize, &f64)| 0.5 * self.table.codes.columns.get(row).len() as f64 * weight.ln();
+        self.log_latent
+            .unwrap_or_else(|| self.log_working + self.latents.weights().iter().enumerate().map(jacobian).sum::<f64>())
     }
 
-    /// Splits vectors over the stored rows into their dense part and their part for the rows with gaps.
-    fn split<'a>(&self, vectors: ArrayView2<'a, f64>) -> (ArrayView2<'a, f64>, ArrayView2<'a, f64>) {
-        vectors.split_at(Axis(1), vectors.ncols() - self.partial_rows())
-    }
-
-    fn residuals<'a>(&'a self, factors: &'a Factors) -> Residuals<'a> {
-        let partial = match &self.table.dense_partial {
-            _ if self.partial_rows() == 0 => Partial::None,
-            Some(values) => Partial::Dense(values),
-            None => Partial::Sparse(&self.table.partial),
-        };
-        Residuals::new(&self.complete().values, partial, factors)
-    }
-
-    /// Whether the scores can be integrated out of a Hamiltonian move.
-    fn can_collapse(&self) -> bool {
-        self.complete().is_reduced() && self.partial_rows() == 0
+    /// The working rows, if their unknowns can be integrated out of a Hamiltonian move.
+    pub(crate) fn reduced(&self) -> Option<&Complete> {
+        match &*self.working {
+            WorkingRows::Dense(rows) if rows.is_reduced() => Some(rows),
+            _ => None,
+        }
     }
 
     /// Whether noise and loadings trade off freely, which only that move follows.
     fn is_on_ridge(&self, factors: &Factors) -> bool {
-        self.can_collapse() && 2 * factors.free.len() > self.table.columns()
+        self.reduced().is_some() && 2 * factors.free.len() > self.table.columns()
     }
 
     /// Draws the loadings and the means, over-relaxed by `relaxation`, after the noise if `with_noise`.
@@ -115,9 +122,13 @@ impl Gaussian {
         rng: &mut ChainRng,
     ) {
         let (design, latent) = (factors.design(Side::Columns), factors.latent(Side::Columns));
-        let (squares, pull) = self.residuals(factors).sums(design.view());
+        let (squares, pull) = Residuals::new(&self.working, factors).sums(design.view());
         if with_noise {
-            self.noise.update(&squares, &self.counts(), rng);
+            let counts = match *self.working {
+                WorkingRows::Dense(_) => vec![self.table.rows as f64; squares.len()],
+                WorkingRows::Sparse(..) => self.table.counts.clone(),
+            };
+            self.noise.update(&squares, &counts, rng);
         }
         let precisions = self.noise.precisions();
         let gradient = scale_columns(pull, &precisions) - factors.part(Side::Columns, latent.clone());
@@ -126,15 +137,9 @@ impl Gaussian {
             relaxed_step(&mut steps, relaxation, rng);
             (columns, metric.colour(steps))
         };
-        let (dense, sparse) = self.split(design.view());
-        let information = gram(dense);
-        let pieces = if self.partial_rows() == 0 {
-            let shared = eigen(information.view());
-            in_random_pieces(precisions.len(), self.cells(), rng, |columns, rng| {
-                vec![step(Metric::separable(&shared, &precisions[columns.clone()]), columns, rng)]
-            })
-        } else {
-            let (all, sparse) = (gram(sparse), LineMajor::new(sparse));
+        let information = gram(design.view());
+        let pieces = if let WorkingRows::Sparse(_, _, cells) = &*self.working {
+            let by_row = LineMajor::new(design.view());
             let metric = |columns: Range<usize>| {
                 Metric::PerLine(BatchedCholesky::new(
                     latent.len(),
@@ -142,13 +147,17 @@ impl Gaussian {
                     #[inline(always)]
                     |line, square| {
                         let column = columns.start + line;
-                        square.add_matrix(precisions[column], &information);
-                        add_information(square, precisions[column], column, &self.table.by_column, &sparse, &all);
+                        add_information(square, precisions[column], column, &cells.column_lists, &by_row, &information);
                     },
                 ))
             };
             in_random_pieces(precisions.len(), self.cells(), rng, |columns, rng| {
                 in_blocks(columns).map(|columns| step(metric(columns.clone()), columns, rng)).collect()
+            })
+        } else {
+            let shared = eigen(information.view());
+            in_random_pieces(precisions.len(), self.cells(), rng, |columns, rng| {
+                vec![step(Metric::separable(&shared, &precisions[columns.clone()]), columns, rng)]
             })
         };
         for (columns, steps) in pieces.into_iter().flatten() {
@@ -157,55 +166,49 @@ impl Gaussian {
         }
     }
 
-    /// The number of values in each column, drawn ones included.
-    fn counts(&self) -> Vec<f64> {
-        if self.filled.is_some() {
-            vec![self.table.rows() as f64; self.table.columns()]
-        } else {
-            self.table.counts.clone()
-        }
-    }
-
-    /// Draws the gaps, if they are drawn, and then the rows' unknowns.
+    /// Draws the rows' unknowns, and sets their known vectors to those of the working rows.
     pub(crate) fn draw_rows(&mut self, factors: &mut Factors, relaxation: f64, rng: &mut ChainRng) {
-        let (offset, latent) = (factors.offset(Side::Rows), factors.latent(Side::Rows));
-        let posterior = RowPosterior::new(factors.design(Side::Rows), offset.clone(), &self.noise.variances);
-        let (mut log_marginal, mut relaxation) = (0.0, relaxation);
-        if let Some(filled) = &mut self.filled {
-            let log_density;
-            (*filled, log_density) = Refill::of(&self.table).draw(&offset, &posterior.row_precision(), rng);
-            (log_marginal, relaxation) = (-log_density, 0.0);
+        let (posterior, latent, count) = (self.posterior(factors), factors.latent(Side::Rows), factors.len());
+        let (WorkingRows::Dense(Complete { known, .. }) | WorkingRows::Sparse(_, known, _)) = &*self.working;
+        let (stored, spare) = (known.ncols(), self.reduced().map_or(0, |_| latent.len()));
+        let vectors = &mut factors.vectors[Side::Rows];
+        if vectors.ncols() != stored + spare {
+            *vectors = Array2::zeros((count, stored + spare));
         }
-        let (complete, mut unknowns) = (self.complete(), factors.vectors[Side::Rows].slice_mut(s![latent.clone(), ..]));
-        let (stored, first_partial) = (complete.values.nrows(), unknowns.ncols() - self.partial_rows());
-        if complete.count > 0 {
-            let conditional = posterior.given_complete(complete.values.view(), &complete.ones, complete.count);
-            log_marginal += conditional.log_marginal;
-            if complete.is_reduced() {
-                let rest = conditional.metric.colour(bartlett(latent.len(), complete.count - stored, rng));
-                unknowns.slice_mut(s![.., stored..first_partial]).assign(&rest);
-            }
-            let mut own = unknowns.slice_mut(s![.., ..stored]);
-            let next = conditional.over_relax(own.view(), relaxation, rng);
-            own.assign(&next);
-        }
-        let mut unknowns = unknowns.slice_mut(s![.., first_partial..]);
-        let pieces = in_random_pieces(self.partial_rows(), self.table.partial.len_of_cells(), rng, |rows, rng| {
-            let of_block = |rows: Range<usize>| {
-                let conditional = posterior.given_partial(&self.table.partial, &self.table.by_row, rows.clone());
-                (
+        vectors.slice_mut(s![..latent.start, ..stored]).assign(known);
+        let (mut unknowns, mut rest) = vectors.slice_mut(s![latent.clone(), ..]).split_at(Axis(1), stored);
+
+        let updates = match &*self.working {
+            WorkingRows::Dense(rows) => {
+                let conditional = posterior.given_complete(rows);
+                if rows.is_reduced() {
+                    rest.assign(&conditional.metric.colour(bartlett(latent.len(), rows.count - stored, rng)));
+                }
+                vec![vec![(
                     conditional.log_marginal,
-                    conditional.over_relax(unknowns.slice(s![.., rows.clone()]), relaxation, rng),
-                    rows,
-                )
-            };
-            in_blocks(rows).map(of_block).collect::<Vec<_>>()
-        });
-        for (own, next, rows) in pieces.into_iter().flatten() {
-            log_marginal += own;
+                    conditional.over_relax(unknowns.view(), relaxation, rng),
+                    0..stored,
+                )]]
+            }
+            WorkingRows::Sparse(rows, known, cells) => {
+                in_random_pieces(stored, rows.len_of_cells(), rng, |own, rng| {
+                    let of_block = |own: Range<usize>| {
+                        let conditional = posterior.given_partial(rows, known, &cells.row_lists, own.clone());
+                        (
+                            conditional.log_marginal,
+                            conditional.over_relax(unknowns.slice(s![.., own.clone()]), relaxation, rng),
+                            own,
+                        )
+                    };
+                    in_blocks(own).map(of_block).collect()
+                })
+            }
+        };
+        self.log_working = 0.0;
+        for (log_marginal, next, rows) in updates.into_iter().flatten() {
+            self.log_working += log_marginal;
             unknowns.slice_mut(s![.., rows]).assign(&next);
         }
-        self.log_marginal = log_marginal;
     }
 }
 
@@ -230,26 +233,50 @@ impl Likelihood for Gaussian {
     fn update_rows(&mut self, factors: &mut Factors, prior: &WeightPrior, phase: Phase, rng: &mut ChainRng) -> f64 {
         self.sweeps += 1;
         let is_frequent = self.is_on_ridge(factors) && self.table.columns() <= FEW_COLUMNS;
-        let collapse = is_frequent || (self.can_collapse() && self.sweeps.is_multiple_of(SWEEPS_PER_TRAJECTORY));
-        if collapse {
-            let complete = self.filled.as_ref().unwrap_or(&self.table.complete);
-            self.collapsed.update(complete, factors, prior, &mut self.noise, phase, rng);
+        let (working, is_due) =
+            (self.working.clone(), is_frequent || self.sweeps.is_multiple_of(SWEEPS_PER_TRAJECTORY));
+        let mut relaxation = if matches!(self.latents, Latents::None) { RELAXATION } else { 0.0 };
+        if let WorkingRows::Dense(rows) = &*working
+            && rows.is_reduced()
+            && is_due
+        {
+            self.collapsed.update(rows, factors, prior, &mut self.noise, phase, rng);
+            relaxation = 0.0;
         }
-        self.draw_rows(factors, if collapse { 0.0 } else { RELAXATION }, rng);
-        self.log_marginal
+        self.refresh(factors, Some(prior), rng);
+        self.draw_rows(factors, relaxation, rng);
+        self.log_marginal()
+    }
+
+    fn resize(&mut self, factors: &mut Factors, prior: &WeightPrior, components: usize, rng: &mut ChainRng) {
+        self.resize_signal(factors, prior, components, rng);
+        self.collapsed = Collapsed::new();
+    }
+
+    fn revise(&mut self, factors: &mut Factors, rng: &mut ChainRng) {
+        self.revise_table(factors, rng);
     }
 
     fn log_likelihood(&self, factors: &Factors) -> f64 {
-        let (squares, _) = self.residuals(factors).sums(factors.part(Side::Rows, 0..0));
+        let (squares, _) = Residuals::new(&self.working, factors).sums(factors.part(Side::Rows, 0..0));
         -0.5 * dot(&squares, &self.noise.precisions())
     }
 
     fn quadratic(&self, factors: &Factors) -> Quadratic {
-        self.residuals(factors).quadratic(self.noise.precisions())
+        Residuals::new(&self.working, factors).quadratic(self.noise.precisions())
     }
 
     fn cells(&self) -> usize {
-        self.complete().values.len() + if self.filled.is_some() { 0 } else { self.table.partial.len_of_cells() }
+        match &*self.working {
+            WorkingRows::Dense(rows) => rows.values.len(),
+            WorkingRows::Sparse(rows, ..) => rows.len_of_cells(),
+        }
+    }
+
+    fn work(&self, factors: &Factors) -> usize {
+        // A trajectory on the ridge is some tens of products with the reduced rows.
+        let passed = if matches!(self.latents, Latents::None) { 0 } else { self.table.codes.len_of_cells() };
+        (passed + self.cells() * if self.is_on_ridge(factors) { 32 } else { 4 }) * (factors.len() + 8) / 2
     }
 
     fn rounds(&self, factors: &Factors) -> usize {
@@ -258,7 +285,12 @@ impl Likelihood for Gaussian {
     }
 
     fn information(&self) -> f64 {
-        dot(&self.table.counts, &self.noise.precisions())
+        let counts = if matches!(*self.working, WorkingRows::Dense(_)) {
+            &vec![self.table.rows as f64; self.table.columns()]
+        } else {
+            &self.table.counts
+        };
+        dot(counts, &self.noise.precisions())
     }
 
     fn record(&self, factors: &Factors, threshold: f64) -> Record {

@@ -2,44 +2,72 @@
 
 use ndarray::Array2;
 
-use crate::data::prepared::PreparedTable;
+use crate::family::latent::{ColumnLaw, Treatment};
+use crate::family::outliers::Outliers;
 use crate::gibbs::normal::Gaussian;
+use crate::gibbs::normal::table::{CodedTable, NoiseModel};
 use crate::linalg::{
-    Rows, add_product, orthonormal, principal_axes, product, scale_columns, scale_rows, singular_values, squared_norm,
+    Rows, add_product, column_squares, orthonormal, principal_axes, product, row_major, scale_columns, scale_rows,
+    singular_values, squared_norm,
 };
 use crate::numeric::sum_of_logs;
-use crate::signal::factors::{Factors, Side, reduce};
+use crate::signal::factors::{Factors, Side, Sides};
 use crate::signal::record::{Record, Role, Snapshot};
 use crate::signal::row_model::RowModel;
+use crate::signal::strength::shared_strengths;
 
 /// Up to this many loadings are quantities in their own right. More are left to the canonical components.
 const MOST_RECORDED_LOADINGS: usize = 600;
 
 /// The loadings on the model's scale, as components x columns.
-fn pattern(table: &PreparedTable, factors: &Factors) -> Array2<f64> {
+fn pattern(table: &CodedTable, factors: &Factors) -> Array2<f64> {
     table.map.onto_subspace(factors.weighted(Side::Columns, factors.free.clone()))
 }
 
-/// The singular values of the signal in units of noise, where a column counts by the share of it that was observed.
-fn strengths(table: &PreparedTable, variances: &[f64], factors: &Factors, pattern: &Array2<f64>) -> Vec<f64> {
-    let rows = table.rows() as f64;
-    let scales: Vec<f64> =
-        table.counts.iter().zip(variances).map(|(count, variance)| (count / rows / variance).sqrt()).collect();
-    let mut scaled = scale_columns(pattern.clone(), &scales);
+/// The singular values of the signal in units of noise, where a column counts by the information that it keeps.
+fn strengths(table: &CodedTable, variances: &[f64], factors: &Factors, threshold: f64) -> Vec<f64> {
+    let scale = |(count, variance): (&f64, &f64)| (count / table.rows as f64 / variance).sqrt();
+    let scales: Vec<f64> = table.informative.iter().zip(variances).map(scale).collect();
+    let mut scaled = scale_columns(pattern(table, factors), &scales);
     if !table.map.lost.is_empty() {
         let lost = orthonormal(scale_columns(table.map.lost.clone(), &scales).view());
         let along = product(scaled.view(), lost.t());
         add_product(&mut scaled, -1.0, along.view(), lost.view());
     }
-    singular_values(product(reduce(factors.part(Side::Rows, factors.free.clone())).view(), scaled.view()).view())
+    // A row that differs from all the others has its weight to show for it.
+    let sides: &[Side] = if table.noise == NoiseModel::Basic { &[] } else { &[Side::Columns] };
+    shared_strengths(Sides([row_major(factors.part(Side::Rows, factors.free.clone())), scaled]), sides, threshold)
+}
+
+/// A row by itself, whatever came before it.
+struct LoneRow {
+    /// Its loadings and its noise variances. A graded column, whose scale is arbitrary, has a variance of 1 in all.
+    pattern: Array2<f64>,
+    variances: Vec<f64>,
+    /// What that multiplied each column by.
+    scales: Vec<f64>,
+}
+
+impl LoneRow {
+    fn new(Gaussian { table, noise, .. }: &Gaussian, factors: &Factors) -> Self {
+        let pattern = pattern(table, factors) * table.signal_ratio;
+        let variances = noise.variances.iter().map(|variance| variance / (1.0 - table.carry_over.powi(2)));
+        let totals = column_squares(&pattern).into_iter().zip(variances.clone()).map(|(signal, noise)| signal + noise);
+        let scale = |(law, total): (&ColumnLaw, f64)| {
+            if law.treatment() == Treatment::Ordinal { total.sqrt().recip() } else { 1.0 }
+        };
+        let scales: Vec<f64> = table.laws.iter().zip(totals).map(scale).collect();
+        let variances = variances.zip(&scales).map(|(variance, scale)| variance * scale * scale).collect();
+        Self { pattern: scale_columns(pattern, &scales), variances, scales }
+    }
 }
 
 pub(crate) fn record(gaussian: &Gaussian, factors: &Factors, threshold: f64) -> Record {
     let (table, noise) = (&*gaussian.table, &gaussian.noise);
-    let pattern = pattern(table, factors);
-    let mut record =
-        Record::new(gaussian.log_marginal, strengths(table, &noise.variances, factors, &pattern), threshold);
-    let pattern = pattern * table.signal_ratio(&noise.variances);
+    let LoneRow { pattern, variances: noises, scales } = LoneRow::new(gaussian, factors);
+    let rescaling: f64 = table.counts.iter().zip(scales).map(|(count, scale)| count * scale.ln()).sum();
+    let strengths = strengths(table, &noise.variances, factors, threshold);
+    let mut record = Record::new(gaussian.log_marginal() - rescaling, strengths, threshold);
     let variances = if pattern.nrows() * table.map.columns.len() <= MOST_RECORDED_LOADINGS {
         let axes = principal_axes(pattern.view());
         record.loadings = Some(table.map.loadings(&axes));
@@ -48,35 +76,41 @@ pub(crate) fn record(gaussian: &Gaussian, factors: &Factors, threshold: f64) -> 
         singular_values(pattern.view()).into_iter().map(|value| value * value).collect()
     };
     record.vector("variance", Role::Spectrum { power: 2 }, variances);
+
     let Some(pooling) = &noise.pooling else {
-        record.scalar("noise_sd", Role::Gate, noise.variances[0].sqrt());
+        record.scalar("noise_sd", Role::Gate, noises[0].sqrt());
         return record;
     };
-    let sd = |source: Option<usize>| source.map_or(0.0, |source| (table.noise_ratio * noise.variances[source]).sqrt());
-    record.scalar(
-        "mean_log_noise",
-        Role::Gate,
-        0.5 * (sum_of_logs(noise.variances.clone()) / table.columns() as f64 + table.noise_ratio.ln()),
-    );
+    let sds = table.map.columns.iter().zip(table.map.units());
+    let sds =
+        sds.map(|(column, unit)| unit.abs() * column.source.map_or(0.0, |source| noises[source].sqrt())).collect();
+    record.scalar("mean_log_noise", Role::Gate, 0.5 * sum_of_logs(noises) / table.columns() as f64);
     record.scalar("noise_pooling", Role::Reported, pooling.log_shape.exp());
     record.scalar("noise_exponent", Role::Reported, pooling.exponent);
-    record.vector(
-        "noise_sd",
-        Role::LooseGate,
-        table.map.columns.iter().map(|column| column.unit.abs() * sd(column.source)).collect(),
-    );
+    if let Some(Outliers { row_shape: Some(shape), stray_share, .. }) = gaussian.outliers {
+        record.scalar("row_pooling", Role::Reported, shape);
+        record.scalar("stray_share", Role::Reported, stray_share);
+    }
+    record.vector("noise_sd", Role::LooseGate, sds);
     record
 }
 
-pub(crate) fn snapshot(gaussian: &Gaussian, factors: &Factors) -> Snapshot {
-    let ratio = gaussian.table.signal_ratio(&gaussian.noise.variances);
-    let pattern = pattern(&gaussian.table, factors) * ratio;
+/// The model of a row given the one before it.
+pub(crate) fn row_model(gaussian: &Gaussian, factors: &Factors) -> RowModel {
     let model = RowModel {
-        design: scale_rows(factors.design(Side::Rows), factors.free.clone().map(|_| ratio)),
-        offset: factors.offset(Side::Rows),
-        noise: gaussian.noise.variances.iter().map(|variance| variance * gaussian.table.noise_ratio).collect(),
-        scoring: Array2::zeros((0, 0)),
+        design: factors.design(Side::Rows),
+        noise: gaussian.noise.variances.clone(),
         centre: vec![0.0; factors.free.len()],
+        outliers: gaussian.outliers.clone(),
+        ..RowModel::default()
     };
+    model.with_offsets(&factors.offsets(Side::Rows))
+}
+
+pub(crate) fn snapshot(gaussian: &Gaussian, factors: &Factors) -> Snapshot {
+    let (table, mut model) = (&*gaussian.table, row_model(gaussian, factors));
+    model.design = scale_rows(model.design, factors.free.clone().map(|_| table.signal_ratio));
+    model.noise.iter_mut().for_each(|variance| *variance /= 1.0 - table.carry_over.powi(2));
+    let pattern = LoneRow::new(gaussian, factors).pattern;
     Snapshot { model, signal: pattern.clone(), pattern, rows: None, row_effects: Vec::new() }
 }

@@ -4,14 +4,16 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
-use stickbreak_autodiff::kernels::{axpy, dot, vectorized};
+use stickbreak_autodiff::kernels::vectorized;
 use stickbreak_samplers::ChainRng;
 
+use crate::data::scatter::Complete;
 use crate::data::sparse_rows::{Shorter, SparseRows, is_dense};
 use crate::linalg::{
     BatchedCholesky, LineMajor, Metric, Rows, Square, add_product, gram, product, scale_columns, squared_norm,
 };
 use crate::numeric::{LN_2PI, normals};
+use crate::signal::row_model::RowModel;
 
 /// Adds `factor` times the information in one line's cells. `all` is that of every cell that the line could have.
 #[inline(always)]
@@ -32,11 +34,12 @@ pub(crate) fn add_information(
 
 pub(crate) struct RowPosterior {
     /// The design in units of each column's noise, as unknowns x columns.
-    design: Array2<f64>,
+    pub(crate) design: Array2<f64>,
     by_column: OnceLock<LineMajor>,
-    offset: Vec<f64>,
-    inverse_sds: Vec<f64>,
-    information: Array2<f64>,
+    /// What a unit of each known vector adds to each column.
+    pub(crate) offsets: Array2<f64>,
+    pub(crate) inverse_sds: Vec<f64>,
+    pub(crate) information: Array2<f64>,
 }
 
 /// The posterior of the unknowns of some rows.
@@ -49,47 +52,63 @@ pub(crate) struct Conditional {
 }
 
 impl RowPosterior {
-    pub(crate) fn new(design: Array2<f64>, offset: Vec<f64>, variances: &[f64]) -> Self {
+    pub(crate) fn new(design: Array2<f64>, offsets: Array2<f64>, variances: &[f64]) -> Self {
         let inverse_sds: Vec<f64> = variances.iter().map(|variance| variance.sqrt().recip()).collect();
         let design = scale_columns(design, &inverse_sds);
-        Self { information: gram(design.view()), design, by_column: OnceLock::new(), offset, inverse_sds }
+        Self { information: gram(design.view()), design, by_column: OnceLock::new(), offsets, inverse_sds }
     }
 
-    fn log_constants(&self) -> Vec<f64> {
+    pub(crate) fn of(model: &RowModel) -> Self {
+        Self::new(model.design.clone(), model.offsets(), &model.noise)
+    }
+
+    pub(crate) fn log_constants(&self) -> Vec<f64> {
         let mut logs = self.inverse_sds.clone();
         stickbreak_autodiff::kernels::ln_in_place(&mut logs);
         logs.into_iter().map(|log| log - 0.5 * LN_2PI).collect()
     }
 
-    /// For `count` complete rows, stored as `values`, whose offsets are multiplied by `ones`.
-    pub(crate) fn given_complete(&self, values: ArrayView2<'_, f64>, ones: &[f64], count: usize) -> Conditional {
-        let (values, mut standard) = (values.as_standard_layout(), vec![0.0; self.offset.len()]);
-        let mut squares = 0.0;
-        for (row, &one) in values.rows().into_iter().zip(ones) {
-            let cells = row.to_slice().expect("just made row-major").iter().zip(&self.offset).zip(&self.inverse_sds);
-            standard
-                .iter_mut()
-                .zip(cells)
-                .for_each(|(own, ((value, offset), inverse_sd))| *own = (value - one * offset) * inverse_sd);
-            squares += squared_norm(&standard);
-        }
-        // The offset comes off the projections, which spares a copy of the table.
-        let weighted = scale_columns(self.design.clone(), &self.inverse_sds);
-        let mut projections = product(weighted.view(), values.t());
-        for unknown in 0..weighted.nrows() {
-            axpy(-dot(weighted.line(unknown), &self.offset), ones, projections.line_mut(unknown));
-        }
-        let (metric, constant) =
-            (Metric::shared(self.information.clone()), count as f64 * self.log_constants().iter().sum::<f64>());
-        let whitened = metric.whiten(projections);
-        Conditional::new(metric, whitened, count, constant - 0.5 * squares)
+    pub(crate) fn given_complete(&self, rows: &Complete) -> Conditional {
+        let standard = scale_columns(rows.less(self.offsets.view()), &self.inverse_sds);
+        let (metric, constant) = (Metric::shared(self.information.clone()), self.log_constants().iter().sum::<f64>());
+        let whitened = metric.whiten(product(self.design.view(), standard.t()));
+        Conditional::new(
+            metric,
+            whitened,
+            rows.count,
+            rows.count as f64 * constant - 0.5 * squared_norm(standard.flat()),
+        )
     }
 
-    pub(crate) fn given_partial(&self, rows: &SparseRows, cells: &Shorter, range: Range<usize>) -> Conditional {
-        let (size, design) = (self.design.nrows(), self.by_column.get_or_init(|| LineMajor::new(self.design.view())));
+    fn by_column(&self) -> &LineMajor {
+        self.by_column.get_or_init(|| LineMajor::new(self.design.view()))
+    }
+
+    /// The precision matrices of the unknowns of some rows, given the cells that they have.
+    pub(crate) fn metric_of(&self, cells: &Shorter, rows: Range<usize>) -> Metric<'static> {
+        let design = self.by_column();
+        Metric::PerLine(BatchedCholesky::new(
+            self.design.nrows(),
+            rows.len(),
+            #[inline(always)]
+            |line, square| add_information(square, 1.0, rows.start + line, cells, design, &self.information),
+        ))
+    }
+
+    /// For some of the rows, whose known vectors are `known`.
+    pub(crate) fn given_partial(
+        &self,
+        rows: &SparseRows,
+        known: &Array2<f64>,
+        cells: &Shorter,
+        range: Range<usize>,
+    ) -> Conditional {
+        let (size, design) = (self.design.nrows(), self.by_column());
         let (log_constants, mut log_noise) = (self.log_constants(), 0.0);
-        let mut standardise = |column: usize, value: f64| {
-            let standard = (value - self.offset[column]) * self.inverse_sds[column];
+        let mut standardise = |row: usize, column: usize, value: f64| {
+            let offset: f64 =
+                (0..known.nrows()).map(|vector| known[[vector, row]] * self.offsets[[vector, column]]).sum();
+            let standard = (value - offset) * self.inverse_sds[column];
             log_noise += log_constants[column] - 0.5 * standard * standard;
             standard
         };
@@ -97,7 +116,7 @@ impl RowPosterior {
             let mut standard = Array2::zeros((range.len(), rows.width));
             for (line, row) in range.clone().enumerate() {
                 let line = standard.line_mut(line);
-                rows.row(row).for_each(|(column, value)| line[column] = standardise(column, value));
+                rows.row(row).for_each(|(column, value)| line[column] = standardise(row, column, value));
             }
             product(self.design.view(), standard.t())
         } else {
@@ -107,19 +126,14 @@ impl RowPosterior {
                 || {
                     for (line, row) in range.clone().enumerate() {
                         for (column, value) in rows.row(row) {
-                            sums.add(line, standardise(column, value), design, column);
+                            sums.add(line, standardise(row, column, value), design, column);
                         }
                     }
                 },
             );
             sums.to_array(range.len())
         };
-        let metric = Metric::PerLine(BatchedCholesky::new(
-            size,
-            range.len(),
-            #[inline(always)]
-            |line, square| add_information(square, 1.0, range.start + line, cells, design, &self.information),
-        ));
+        let metric = self.metric_of(cells, range.clone());
         let whitened = metric.whiten(projections);
         Conditional::new(metric, whitened, range.len(), log_noise)
     }

@@ -2,7 +2,10 @@
 
 use ndarray::{Array1, Array2};
 
+use crate::data::covariates::{Coding, Covariates};
 use crate::error::Error;
+use crate::family::continuous::Continuous;
+use crate::family::latent::ColumnLaw;
 use crate::run::truncation::MOST_COMPONENTS;
 
 /// Far more than a thousand fits could be waited for.
@@ -18,12 +21,23 @@ pub struct Design {
     pub(crate) image: Option<(usize, usize)>,
     is_gap: fn(usize, usize) -> bool,
     exposure: Option<fn(usize) -> f64>,
+    /// The family of each real column.
+    pub(crate) law: fn(usize) -> ColumnLaw,
+    pub(crate) with_covariates: bool,
 }
 
 impl Design {
     /// A table with no gaps.
     pub fn table(rows: usize, columns: usize) -> Self {
-        Self { rows, columns, image: None, is_gap: |_, _| false, exposure: None }
+        Self {
+            rows,
+            columns,
+            image: None,
+            is_gap: |_, _| false,
+            exposure: None,
+            law: |_| ColumnLaw::Continuous(Continuous::plain([0.0, 1.0])),
+            with_covariates: false,
+        }
     }
 
     /// A stack of images with no gaps.
@@ -39,6 +53,27 @@ impl Design {
     /// Multiplies the mean counts of each row, or each image, by its exposure.
     pub fn exposure(self, exposure: fn(usize) -> f64) -> Self {
         Self { exposure: Some(exposure), ..self }
+    }
+
+    pub(crate) fn laws(self, law: fn(usize) -> ColumnLaw) -> Self {
+        Self { law, ..self }
+    }
+
+    /// Gives the rows a numeric covariate, and one of two levels.
+    pub fn covariates(self) -> Self {
+        Self { with_covariates: true, ..self }
+    }
+
+    /// Those covariates, if there are any, and their terms x rows.
+    pub(crate) fn covariates_and_terms(&self) -> Result<(Covariates, Array2<f64>), Error> {
+        let (ages, levels) = (0..self.rows).map(|row| (row as f64, Some((row % 2).to_string()))).unzip();
+        let all = if self.with_covariates {
+            Covariates::new().numeric("age", ages).categorical("batch", levels)
+        } else {
+            Covariates::new()
+        };
+        let (_, terms) = Coding::learn(&all, self.rows)?;
+        Ok((all, terms))
     }
 
     /// Each row's exposure, if there is one.

@@ -1,22 +1,29 @@
 //! A factorization run forwards from its prior, to calibrate its samplers.
 
-use crate::models::calibration::case::scattered;
 use ndarray::{Array1, Array2, ArrayView1, Axis};
+use rand::RngExt;
 use stickbreak_diagnostics::{Calibrated, Calibration};
-use stickbreak_model::distributions::{HalfNormal, NegativeBinomialLog, Normal, PoissonLog, random};
+use stickbreak_model::distributions::{Beta, HalfNormal, NegativeBinomialLog, Normal, PoissonLog, random};
 use stickbreak_samplers::ChainRng;
 
-use crate::data::counts::{CountData, StackSums};
+use crate::data::counts::CountData;
+use crate::data::covariates::Covariates;
+use crate::data::stack::StackSums;
 use crate::error::Error;
-use crate::linalg::{centre_rows, product, row_major, scale_rows};
+use crate::family::counts::{CountFamily, of_column};
+use crate::family::dropouts::{DROPOUT_PRIOR, STRAY_TAIL};
+use crate::family::outliers::{Contamination, Outliers, STRAY_PRIOR};
+use crate::gibbs::counts::dispersion::SPREAD_SCALE;
+use crate::linalg::{centre_rows, orthonormal, product, row_major, scale_rows};
 use crate::models::calibration;
 use crate::models::calibration::ForwardModel;
-use crate::models::calibration::case::{ALL, CalibrationCase, EXACT, GIBBS};
+use crate::models::calibration::case::{ALL, CalibrationCase, EXACT, GIBBS, scattered};
 use crate::models::calibration::design::Design;
 use crate::models::calibration::quantities::Quantities;
 use crate::models::calibration::stick::Stick;
-use crate::models::factorization::{CountModel, CountNoise, Factorization};
-use crate::numeric::normals;
+use crate::models::factorization::joined::CountModel;
+use crate::models::factorization::{CountNoise, Factorization};
+use crate::numeric::{normal, normals};
 use crate::run;
 use crate::run::draws::FullDraw;
 use crate::settings::Settings;
@@ -38,6 +45,7 @@ pub(crate) fn cases() -> Vec<CalibrationCase> {
         ("basic-table-gaps", basic(), 5, table(4, 3).gaps(scattered), EXACT),
         ("adaptive-stack-gaps", adaptive(), 3, Design::stack(5, 4, 3).gaps(scattered).exposure(depths), EXACT),
         ("adaptive-table-tall", adaptive(), 3, table(8, 4).exposure(depths), ALL),
+        ("adaptive-table-covariates", adaptive(), 2, table(8, 4).exposure(depths).covariates(), EXACT),
         ("adaptive-table-wide-poisson-gaps", poisson, 2, table(4, 6).gaps(scattered).exposure(depths), EXACT),
         ("adaptive-table-shared-preconditioner", shared, 2, table(6, 4).gaps(scattered).exposure(depths), GIBBS),
     ];
@@ -53,7 +61,10 @@ pub(crate) fn calibrate(
 ) -> Result<Calibrated, Error> {
     let components = model.settings.max_dimensions.unwrap_or(0);
     design.validate(components)?;
+    let (covariates, terms) = design.covariates_and_terms()?;
     let story = ForwardCounts {
+        covariates,
+        terms,
         model,
         design,
         components,
@@ -72,6 +83,8 @@ struct ForwardCounts<'a> {
     shape: (usize, usize),
     exposures: Option<Array1<f64>>,
     with_effects: bool,
+    covariates: Covariates,
+    terms: Array2<f64>,
 }
 
 struct Parameters {
@@ -79,11 +92,19 @@ struct Parameters {
     intercept: f64,
     /// The sds of the row effects and of the column effects.
     effect_sds: Option<(f64, f64)>,
-    dispersion: Option<f64>,
+    /// One for each column, or one for all; none for Poisson counts.
+    dispersions: Vec<f64>,
+    outliers: Option<Outliers>,
     /// Σₖ wₖ aₖ bₖᵀ, centred both ways if there are effects.
     pattern: Array2<f64>,
     /// Before exposure.
     log_means: Array2<f64>,
+}
+
+impl Parameters {
+    fn dispersion(&self, column: usize) -> f64 {
+        if self.dispersions.is_empty() { 0.0 } else { of_column(&self.dispersions, column) }
+    }
 }
 
 impl ForwardCounts<'_> {
@@ -110,12 +131,45 @@ impl ForwardModel for ForwardCounts<'_> {
             pattern = centre_rows(pattern).0;
             pattern = &pattern - pattern.sum_axis(Axis(0)) / rows as f64;
         }
-        let overdispersed = self.model.options.is_overdispersed(settings);
-        let dispersion = overdispersed.then(|| HalfNormal::new(priors.dispersion_scale).sample(rng).powi(2));
-
-        let parameters = Parameters { stick, intercept, effect_sds, dispersion, pattern, log_means };
-        let size = dispersion.map_or(f64::INFINITY, f64::recip);
-        let count = |row, column| random::negative_binomial(self.locate(&parameters, row, column).1.exp(), size, rng);
+        if !self.terms.is_empty() {
+            let sds: Vec<f64> = (0..self.terms.nrows()).map(|_| effect_sd.sample(rng)).collect();
+            log_means += &self.terms.t().dot(&scale_rows(normals((sds.len(), columns), rng), sds));
+            let basis = orthonormal(self.terms.view());
+            pattern = &pattern - &basis.t().dot(&basis.dot(&pattern));
+        }
+        let centre = HalfNormal::new(priors.dispersion_scale).sample(rng).powi(2);
+        let (dispersions, outliers) = match self.model.options.family(settings, self.design.image.is_some()) {
+            CountFamily::NegativeBinomial => (vec![centre], None),
+            CountFamily::Contaminated => {
+                let (spread, rarity) = (
+                    HalfNormal::new(SPREAD_SCALE).sample(rng),
+                    Normal::new(DROPOUT_PRIOR[0], DROPOUT_PRIOR[1]).sample(rng).exp(),
+                );
+                let end_shares = (0..columns).map(|_| [Beta::new(1.0, rarity).sample(rng), 0.0]).collect();
+                let outliers = Outliers {
+                    row_shape: None,
+                    stray_share: Beta::new(STRAY_PRIOR[0], STRAY_PRIOR[1]).sample(rng),
+                    end_shares,
+                };
+                ((0..columns).map(|_| centre * (spread * normal(rng)).exp()).collect(), Some(outliers))
+            }
+            _ => (Vec::new(), None),
+        };
+        let parameters = Parameters { stick, intercept, effect_sds, dispersions, outliers, pattern, log_means };
+        let count = |row, column| {
+            let shares = Contamination::of(parameters.outliers.as_ref(), column);
+            if rng.random_bool(shares.ends[0]) {
+                return 0.0;
+            }
+            if rng.random_bool(shares.stray) {
+                return random::uniform(rng).powf(-STRAY_TAIL.recip()).floor().min(1e15);
+            }
+            random::negative_binomial(
+                self.locate(&parameters, row, column).1.exp(),
+                parameters.dispersion(column).recip(),
+                rng,
+            )
+        };
         let data = self.design.fill(count);
         (parameters, data)
     }
@@ -130,7 +184,11 @@ impl ForwardModel for ForwardCounts<'_> {
             }
             None => CountData::table(data.view(), exposures.map(|exposures| exposures.insert_axis(Axis(1))))?,
         };
-        run::draws::draws(&CountModel::new(&counts, settings, &self.model.options)?, settings, self.components)
+        run::draws::draws(
+            &CountModel::new(&counts.with_covariates(self.covariates.clone()), settings, &self.model.options)?,
+            settings,
+            self.components,
+        )
     }
 
     fn read(&self, draw: &FullDraw) -> Parameters {
@@ -140,8 +198,11 @@ impl ForwardModel for ForwardCounts<'_> {
         let log_means = if self.design.image.is_some() {
             row_major(offset.into_shape_with_order(self.shape).expect("a stack's offset is its image"))
         } else {
-            let uncentred = rows + &ArrayView1::from(&model.centre).insert_axis(Axis(1));
-            let mut linear = product(uncentred.t(), model.design.view().split_at(Axis(0), self.components).0) + offset;
+            let uncentred =
+                rows + &ArrayView1::from(&model.centre).insert_axis(Axis(1)) + model.centre_slopes.t().dot(&self.terms);
+            let mut linear = product(uncentred.t(), model.design.view().split_at(Axis(0), self.components).0)
+                + offset
+                + self.terms.t().dot(&model.covariates);
             linear.rows_mut().into_iter().zip(row_effects).for_each(|(mut row, &effect)| row += effect);
             linear
         };
@@ -149,22 +210,25 @@ impl ForwardModel for ForwardCounts<'_> {
             stick: Stick::read(draw).expect("a factorization has a stick"),
             intercept: draw.scalar("intercept").expect("a factorization has an intercept"),
             effect_sds: draw.scalar("row_effect_sd").zip(draw.scalar("column_effect_sd")),
-            dispersion: draw.scalar("dispersion"),
+            dispersions: draw.scalar("dispersion").map_or(Vec::new(), |_| model.noise.clone()),
+            outliers: model.outliers.clone(),
             pattern: product(rows.t(), pattern.view()),
             log_means,
         }
     }
 
     fn quantities(&self, parameters: &Parameters, data: &Array2<f64>) -> Quantities {
-        let Parameters { stick, intercept, effect_sds, dispersion, pattern, log_means } = parameters;
+        let Parameters { stick, intercept, effect_sds, dispersions, outliers, pattern, log_means } = parameters;
         let (mut log_likelihood, mut information) = (0.0, Array2::<f64>::zeros(self.shape));
         for ((row, column), &count) in data.indexed_iter().filter(|(_, count)| !count.is_nan()) {
             let (cell, log_mean) = self.locate(parameters, row, column);
-            log_likelihood += match dispersion {
-                Some(dispersion) => NegativeBinomialLog::new(log_mean, dispersion.recip()).ln_pdf(count),
-                None => PoissonLog::new(log_mean).ln_pdf(count),
+            let own = match parameters.dispersion(column) {
+                0.0 => PoissonLog::new(log_mean).ln_pdf(count),
+                dispersion => NegativeBinomialLog::new(log_mean, dispersion.recip()).ln_pdf(count),
             };
-            information[cell] += ((-log_mean).exp() + dispersion.unwrap_or(0.0)).recip();
+            // One stray would swamp the rest.
+            log_likelihood += if outliers.is_some() { own.max(-15.0) } else { own };
+            information[cell] += ((-log_mean).exp() + parameters.dispersion(column)).recip();
         }
         let [by_row, by_column] = [1, 0].map(|axis| information.sum_axis(Axis(axis)).insert_axis(Axis(axis)));
         let signal = pattern * (by_row * by_column / information.sum()).sqrt();
@@ -174,7 +238,10 @@ impl ForwardModel for ForwardCounts<'_> {
         quantities.add("log_mean[1,1]", log_means[[0, 0]]);
         quantities.add(format!("log_mean[{rows},{columns}]"), log_means[[rows - 1, columns - 1]]);
         quantities.add("intercept", *intercept);
-        quantities.add("dispersion", *dispersion);
+        quantities.add("dispersion[1]", dispersions.first().copied());
+        quantities.add("dispersion_ratio", dispersions.get(1).map(|second| second / dispersions[0]));
+        quantities.add("dropout_share[1]", outliers.as_ref().map(|outliers| outliers.end_shares[0][0]));
+        quantities.add("stray_share", outliers.as_ref().map(|outliers| outliers.stray_share));
         quantities.add("row_effect_sd", effect_sds.map(|sds| sds.0));
         quantities.add("column_effect_sd", effect_sds.map(|sds| sds.1));
         quantities.add_singular_values(pattern.view(), self.components);

@@ -1,38 +1,70 @@
 //! Bayesian PCA run forwards from its prior, to calibrate its samplers.
 
-use crate::models::calibration::case::scattered;
 use ndarray::{Array1, Array2, ArrayView1, Axis};
+use rand::RngExt;
 use stickbreak_diagnostics::{Calibrated, Calibration};
-use stickbreak_model::distributions::{Gamma, HalfCauchy, Normal};
+use stickbreak_model::distributions::{Beta, Gamma, HalfCauchy, Normal};
 use stickbreak_samplers::ChainRng;
 
+use crate::data::covariates::Covariates;
+use crate::data::prepared::PreparedTable;
 use crate::data::reals::RealData;
 use crate::error::Error;
+use crate::family::continuous::{Continuous, Pile, STRAY_SCALE};
+use crate::family::graded::Graded;
+use crate::family::latent::ColumnLaw;
+use crate::family::outliers::{Contamination, Outliers, ROW_SHAPE_PRIOR, STAND_IN_PRIOR, STRAY_PRIOR};
+use crate::gibbs::normal::table::NoiseModel;
 use crate::linalg::{gram, inverse_root, product, scale_columns, scale_rows};
 use crate::models::calibration;
 use crate::models::calibration::ForwardModel;
-use crate::models::calibration::case::{ALL, CalibrationCase, EXACT, GIBBS};
+use crate::models::calibration::case::{ALL, CalibrationCase, EXACT, GIBBS, scattered};
 use crate::models::calibration::design::Design;
 use crate::models::calibration::quantities::Quantities;
 use crate::models::calibration::stick::Stick;
-use crate::models::pca::{BayesianPca, Pca, PcaOptions};
+use crate::models::pca::joined::Pca;
+use crate::models::pca::{BayesianPca, RealNoise};
 use crate::numeric::{LN_2PI, normal, normals};
 use crate::run;
 use crate::run::draws::FullDraw;
 use crate::settings::{Settings, Variant};
 
+/// A floor, a ceiling, both, and a log scale.
+fn bounded(column: usize) -> ColumnLaw {
+    let pile = |limit: f64| Some(Pile { value: limit, limit, distant_share: 0.0, is_stand_in: false });
+    let piles = [[pile(-0.5), None], [None, pile(0.7)], [pile(-1.0), pile(1.5)], [None; 2]][column % 4];
+    ColumnLaw::Continuous(Continuous { is_log: column % 4 == 3, piles, ..Continuous::plain([0.0, 1.0]) })
+}
+
+/// Yes or no, three levels, and a real value.
+fn mixed(column: usize) -> ColumnLaw {
+    let Some(cuts) = [vec![0.2], vec![-0.6, 0.5]].into_iter().nth(column % 3) else {
+        return ColumnLaw::Continuous(Continuous::plain([0.0, 1.0]));
+    };
+    let levels = (0..=cuts.len()).map(|level| level as f64).collect();
+    ColumnLaw::Graded(Graded { levels, shares: Vec::new(), cuts, stand_ins: Vec::new() })
+}
+
 pub(crate) fn cases() -> Vec<CalibrationCase> {
-    let (basic, adaptive, table) = (BayesianPca::basic, BayesianPca::new, Design::table);
+    let (basic, robust, table) = (BayesianPca::basic, BayesianPca::new, Design::table);
+    let normal = || robust().noise(RealNoise::Gaussian);
+    let mostly_gaps =
+        |row: usize, column: usize| column != row % 4 && (row, column) != (0, 1) && (row % 2, column) != (1, 0);
     let cases = [
         ("basic-tall", basic(), 2, table(12, 4), ALL),
         ("basic-wide-gaps", basic(), 2, table(4, 6).gaps(scattered), EXACT),
         // Reduced to its scatter matrix, with the scores integrated out of a Hamiltonian move.
-        ("adaptive-tall", adaptive(), 3, table(16, 4), ALL),
-        // The same once its gaps are drawn.
-        ("adaptive-tall-gaps", adaptive(), 2, table(14, 4).gaps(scattered), EXACT),
-        // Too many gaps to draw, so reduced complete rows stand beside rows that each have their own precision.
-        ("adaptive-sparse-column", adaptive(), 2, table(24, 3).gaps(|row, column| column == 0 && row % 3 > 0), GIBBS),
-        ("adaptive-wide", adaptive(), 3, table(4, 8), EXACT),
+        ("normal-tall", normal(), 3, table(16, 4), ALL),
+        ("normal-tall-gaps-covariates", normal(), 2, table(14, 4).gaps(scattered).covariates(), EXACT),
+        ("normal-wide", normal(), 3, table(4, 8), GIBBS),
+        // From here on rows have weights, and cells may be strays.
+        ("robust-tall-gaps", robust(), 2, table(14, 4).gaps(scattered), EXACT),
+        ("robust-wide", robust(), 2, table(4, 8), GIBBS),
+        ("robust-covariates", robust(), 2, table(14, 4).covariates(), GIBBS),
+        ("robust-censored-log", robust(), 2, table(10, 4).laws(bounded), EXACT),
+        ("robust-graded-gaps", robust(), 2, table(10, 4).laws(mixed).gaps(scattered), EXACT),
+        // Too many gaps to draw, so each row and each column has its own precision matrix.
+        ("robust-sparse-graded", robust(), 2, table(16, 4).laws(mixed).gaps(mostly_gaps), GIBBS),
     ];
     Vec::from(cases.map(|(name, model, components, design, methods)| {
         CalibrationCase::new(format!("pca-{name}"), model.dimensions(components), components, design, methods)
@@ -45,16 +77,56 @@ pub(crate) fn calibrate(model: &BayesianPca, design: &Design, calibration: &Cali
     if design.exposures().is_some() {
         return Err(Error::Setting("an exposure is for counts, and pca takes none".into()));
     }
-    let options = PcaOptions { standardise: false, ..model.options.clone() };
-    let story = ForwardPca { settings: &model.settings, options, design, components };
-    calibration::calibrate(&story, &model.settings, calibration)
+    let (covariates, terms) = design.covariates_and_terms()?;
+    let laws = (0..design.columns).map(design.law).collect();
+    let noise = model.noise_model(&RealData::new(design.columns)?.with_covariates(covariates.clone()))?;
+    calibration::calibrate(
+        &ForwardPca { model, design, components, covariates, terms, laws, noise },
+        &model.settings,
+        calibration,
+    )
 }
 
 struct ForwardPca<'a> {
-    settings: &'a Settings,
-    options: PcaOptions,
+    model: &'a BayesianPca,
     design: &'a Design,
     components: usize,
+    covariates: Covariates,
+    terms: Array2<f64>,
+    laws: Vec<ColumnLaw>,
+    noise: NoiseModel,
+}
+
+fn simulate_outliers(laws: &[ColumnLaw], rng: &mut ChainRng) -> Outliers {
+    let shares = |law: &ColumnLaw| {
+        let [low, high] =
+            law.open_ends().map(|is_open| if is_open { Gamma::new(STAND_IN_PRIOR[0], 1.0).sample(rng) } else { 0.0 });
+        let total = low + high + Gamma::new(STAND_IN_PRIOR[1], 1.0).sample(rng);
+        [low / total, high / total]
+    };
+    Outliers {
+        end_shares: laws.iter().map(shares).collect(),
+        row_shape: Some(Normal::new(ROW_SHAPE_PRIOR[0], ROW_SHAPE_PRIOR[1]).sample(rng).exp()),
+        stray_share: Beta::new(STRAY_PRIOR[0], STRAY_PRIOR[1]).sample(rng),
+    }
+}
+
+/// The cell that a latent value gives.
+fn simulate_cell(law: &ColumnLaw, latent: f64, shares: Contamination, rng: &mut ChainRng) -> f64 {
+    let law = match law {
+        ColumnLaw::Graded(law) => return law.cuts.iter().filter(|&&cut| latent > cut).count() as f64,
+        ColumnLaw::Continuous(law) => law,
+    };
+    let stray = STRAY_SCALE * normal(rng) / normal(rng);
+    let (value, place) = (if rng.random_bool(shares.stray) { stray } else { latent }, rng.random::<f64>());
+    match law.piles {
+        [Some(floor), _] if place < shares.ends[0] => floor.value,
+        [_, Some(ceiling)] if 1.0 - place < shares.ends[1] => ceiling.value,
+        [Some(floor), _] if value < floor.limit => floor.value,
+        [_, Some(ceiling)] if value > ceiling.limit => ceiling.value,
+        _ if law.is_log => value.clamp(-340.0, 340.0).exp(),
+        _ => value,
+    }
 }
 
 /// The scores are not among them, since a sampler may integrate them out.
@@ -66,6 +138,9 @@ struct Parameters {
     variances: Array1<f64>,
     /// The Gamma shape that pools the noise. Without it all columns have the same.
     pooling: Option<f64>,
+    /// Terms x columns.
+    covariates: Array2<f64>,
+    outliers: Option<Outliers>,
 }
 
 impl Parameters {
@@ -86,10 +161,10 @@ impl ForwardModel for ForwardPca<'_> {
     type Parameters = Parameters;
 
     fn simulate(&self, rng: &mut ChainRng) -> (Parameters, Array2<f64>) {
-        let (priors, Design { rows, columns, .. }) = (self.settings.priors, *self.design);
+        let (priors, Design { rows, columns, .. }) = (self.model.settings.priors, *self.design);
         let loadings = normals((self.components, columns), rng);
-        let parameters = if self.settings.variant == Variant::Adaptive {
-            let stick = Stick::simulate(self.components, self.settings, rng);
+        let parameters = if self.model.settings.variant == Variant::Adaptive {
+            let stick = Stick::simulate(self.components, &self.model.settings, rng);
             let shape = Normal::new(priors.pooling_mean, priors.pooling_sd).sample(rng).exp();
             let level = Normal::new(0.0, priors.noise_level_sd).sample(rng).exp();
             Parameters {
@@ -100,22 +175,44 @@ impl ForwardModel for ForwardPca<'_> {
                     Gamma::new(shape, shape * level).sample(rng).recip()
                 }),
                 pooling: Some(shape),
+                covariates: normals((self.terms.nrows(), columns), rng) * priors.intercept_sd,
+                outliers: (self.noise == NoiseModel::Robust).then(|| simulate_outliers(&self.laws, rng)),
             }
         } else {
             let variances = Array1::from_elem(columns, HalfCauchy::new(priors.noise_scale).sample(rng).powi(2));
-            Parameters { stick: None, loadings, means: Array1::zeros(columns), variances, pooling: None }
+            Parameters {
+                stick: None,
+                loadings,
+                means: Array1::zeros(columns),
+                variances,
+                pooling: None,
+                covariates: Array2::zeros((0, columns)),
+                outliers: None,
+            }
         };
-        let signal =
-            product(normals((rows, self.components), rng).view(), parameters.loadings.view()) + &parameters.means;
-        let data =
-            self.design.fill(|row, column| signal[[row, column]] + parameters.variances[column].sqrt() * normal(rng));
+        let noise = scale_columns(normals((rows, columns), rng), &parameters.variances.sqrt().to_vec());
+        let departures = product(normals((rows, self.components), rng).view(), parameters.loadings.view()) + noise;
+        let shape = parameters.outliers.as_ref().and_then(|outliers| outliers.row_shape);
+        let scales: Vec<f64> =
+            (0..rows).map(|_| shape.map_or(1.0, |shape| Gamma::new(shape, shape).sample(rng).powf(-0.5))).collect();
+        let latents = scale_rows(departures, scales) + self.terms.t().dot(&parameters.covariates) + &parameters.means;
+        let data = self.design.fill(|row, column| {
+            simulate_cell(
+                &self.laws[column],
+                latents[[row, column]],
+                Contamination::of(parameters.outliers.as_ref(), column),
+                rng,
+            )
+        });
         (parameters, data)
     }
 
     fn fit(&self, data: &Array2<f64>, settings: &Settings) -> Result<Vec<FullDraw>, Error> {
-        let mut table = RealData::new(data.ncols())?;
+        let mut table = RealData::new(data.ncols())?.with_covariates(self.covariates.clone());
         table.push(data.view())?;
-        run::draws::draws(&Pca::new(&table, settings, &self.options)?, settings, self.components)
+        let model =
+            Pca::with_laws(&table, self.model, PreparedTable::new(&table, false)?, self.laws.clone(), self.noise)?;
+        run::draws::draws(&model.joined()?, settings, self.components)
     }
 
     fn read(&self, draw: &FullDraw) -> Parameters {
@@ -126,11 +223,20 @@ impl ForwardModel for ForwardPca<'_> {
             means: model.offset.clone().into(),
             variances: model.noise.clone().into(),
             pooling: draw.scalar("noise_pooling"),
+            covariates: model.covariates.clone(),
+            outliers: model.outliers.clone(),
         }
     }
 
     fn quantities(&self, parameters: &Parameters, data: &Array2<f64>) -> Quantities {
-        let Parameters { stick, loadings, means, variances, pooling } = parameters;
+        let Parameters { stick, loadings, means, variances, pooling, covariates, outliers } = parameters;
+        // Any function of the parameters and the data may be ranked, so a cell's rough latent value will do.
+        let rough = |((_, column), &value): ((usize, usize), &f64)| match outliers {
+            Some(_) if !value.is_nan() => self.laws[column].first_latent(self.laws[column].encode(value)),
+            _ => value,
+        };
+        let data =
+            &(Array2::from_shape_fn(data.dim(), |cell| rough((cell, &data[cell]))) - self.terms.t().dot(covariates));
         let ((rows, columns), covariance) = (data.dim(), gram(loadings.t()));
         let (log_densities, fitted): (Vec<f64>, Vec<Array1<f64>>) =
             data.rows().into_iter().map(|row| parameters.condition(&covariance, row)).unzip();
@@ -146,9 +252,16 @@ impl ForwardModel for ForwardPca<'_> {
         quantities.add("noise_sd[1]", pooling.map(|_| variances[0].sqrt()));
         quantities.add("noise_pooling", *pooling);
         quantities.add("mean[1]", pooling.map(|_| means[0]));
+        quantities.add("covariate[1,1]", covariates.first().copied());
+        quantities.add("row_pooling", outliers.as_ref().and_then(|outliers| outliers.row_shape));
+        quantities.add("stray_share", outliers.as_ref().map(|outliers| outliers.stray_share));
+        quantities.add(
+            "stand_in_share[1]",
+            outliers.as_ref().filter(|_| self.laws[0].open_ends()[0]).map(|outliers| outliers.end_shares[0][0]),
+        );
         quantities.add_singular_values(loadings.view(), self.components);
         quantities.add_dimension(signal.view(), (rows, columns));
-        stick.iter().for_each(|stick| stick.add_to(&mut quantities, self.settings.method));
+        stick.iter().for_each(|stick| stick.add_to(&mut quantities, self.model.settings.method));
         quantities
     }
 }

@@ -36,7 +36,7 @@ impl Quantities {
 
     /// Adds the dimension of a rows x columns signal, from a matrix that has its singular values in units of noise.
     pub(crate) fn add_dimension(&mut self, signal: ArrayView2<'_, f64>, (rows, columns): (usize, usize)) {
-        let threshold = detection_threshold(rows, columns, 0.0);
+        let threshold = detection_threshold(rows, columns);
         self.add("dimension", singular_values(signal).into_iter().filter(|&value| value > threshold).count() as f64);
     }
 }

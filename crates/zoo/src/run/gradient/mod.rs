@@ -10,7 +10,7 @@ use stickbreak_samplers::{Warning, chain_rng};
 use crate::density::Definition;
 use crate::error::Error;
 use crate::gibbs::State;
-use crate::run::{Model, truncation};
+use crate::run::{Model, check_size};
 use crate::settings::Settings;
 
 /// The first of the random streams for starts, and of those for records, apart from the samplers' own.
@@ -28,9 +28,9 @@ pub(crate) fn starts<M: Model>(
 }
 
 /// The density at the truncation that a fit would start with.
-pub(crate) fn definition(mut model: impl Model, settings: &Settings) -> Result<Definition, Error> {
-    let components = truncation::first(&mut model, settings)?;
-    super::check_size(model.description(), 1, components)?;
+pub(crate) fn definition(model: impl Model, settings: &Settings) -> Result<Definition, Error> {
+    let components = model.description().components;
+    check_size(model.description().lines, 1, components)?;
     let start = starts(&model, settings, components, 1)?.remove(0);
     Definition::new(model.density(&start), &start)
 }

@@ -31,7 +31,8 @@ impl Geometry {
         let (rows, columns) = (rows as f64, noise.variances.len());
         let sds = ArrayView1::from(&noise.variances).mapv(f64::sqrt);
         let precision = |inflation: f64| {
-            RowPosterior::new(factors.design(Side::Rows) * inflation, Vec::new(), &noise.variances).row_precision()
+            RowPosterior::new(factors.design(Side::Rows) * inflation, factors.offsets(Side::Rows), &noise.variances)
+                .row_precision()
         };
         // The Fisher information about the log variances, of rows that have this precision matrix.
         let information = |precision: &Array2<f64>| {

@@ -53,7 +53,7 @@ impl<'a> Target<'a> {
     ) -> (Self, Point) {
         let depth = |component: usize| hinge - factors.log_weights[component];
         let target = Self {
-            centred: data.less(Array1::from(factors.offset(Side::Rows)).view()),
+            centred: data.less(factors.offsets(Side::Rows).view()),
             count: data.count,
             design: factors.design(Side::Rows),
             factors: factors.clone(),

@@ -1,0 +1,126 @@
+//! Negative binomial counts among which are dropouts and strays.
+//!
+//! With its column's chance π a cell is a dropout, and is 0. Otherwise, with the table's chance ε, it is a stray: a
+//! positive count from a broad law that ignores the mean. Dropouts are summed out of a cell's term. Strays are drawn,
+//! and are then gaps.
+
+use std::sync::LazyLock;
+
+use rand::RngExt;
+use stickbreak_autodiff::kernels::{inline, vectorized};
+use stickbreak_samplers::ChainRng;
+
+use crate::family::counts::{CountCell, CountLaw};
+use crate::family::negative_binomial::{NegativeBinomial, log_risings};
+use crate::linalg::Real;
+
+/// A stray is at least y with chance y to the minus this power.
+pub(crate) const STRAY_TAIL: f64 = 0.25;
+/// Each column's π is Beta(1, b). These are the mean and the sd of the normal prior on ln b.
+pub(crate) const DROPOUT_PRIOR: [f64; 2] = [4.0, 2.0];
+/// Counts under this have their terms in a table.
+const TABULATED: usize = 4096;
+
+pub(crate) struct WithDropouts;
+
+/// The odds that a cell follows the negative binomial, against its being a dropout.
+pub(crate) fn keep_odds(dropout: f64, stray: f64) -> f64 {
+    (1.0 - dropout) * (1.0 - stray) / dropout.max(1e-20)
+}
+
+/// The log probability that a stray is this positive count.
+pub(crate) fn log_stray_chance(value: f64) -> f64 {
+    -STRAY_TAIL * value.ln() + (-(-STRAY_TAIL * value.recip().ln_1p()).exp_m1()).ln()
+}
+
+/// The odds that a zero is not a dropout.
+#[inline(always)]
+fn odds_of_zero<T: Real>(cell: CountCell<T>) -> T {
+    cell.keep_odds * NegativeBinomial::term(cell).vector_exp()
+}
+
+/// The chance that a cell is not a dropout.
+#[inline(always)]
+fn trust<T: Real>(cell: CountCell<T>) -> T {
+    let odds = odds_of_zero(cell);
+    if cell.sum == T::zero() { odds / (T::one() + odds) } else { T::one() }
+}
+
+impl CountLaw for WithDropouts {
+    #[inline(always)]
+    fn term<T: Real>(cell: CountCell<T>) -> T {
+        let (of_zero, other) = (cell.count * odds_of_zero(cell).vector_ln_1p(), NegativeBinomial::term(cell));
+        if cell.sum == T::zero() { of_zero } else { other }
+    }
+
+    #[inline(always)]
+    fn score<T: Real>(cell: CountCell<T>) -> T {
+        let odds = odds_of_zero(cell);
+        let (kept, all) = if cell.sum == T::zero() { (odds, T::one() + odds) } else { (T::one(), T::one()) };
+        kept * (cell.sum - cell.count * cell.mean) / (all * cell.dispersion.mul_add(cell.mean, T::one()))
+    }
+
+    #[inline(always)]
+    fn curvature<T: Real>(cell: CountCell<T>) -> T {
+        trust(cell) * NegativeBinomial::curvature(cell)
+    }
+
+    #[inline(always)]
+    fn information<T: Real>(cell: CountCell<T>) -> T {
+        cell.keep_odds / (T::one() + cell.keep_odds) * NegativeBinomial::information(cell)
+    }
+
+    fn moments(mean: f64, exposure: f64, dispersion: f64, dropout: f64) -> [f64; 2] {
+        let [mean, variance] = NegativeBinomial::moments(mean, exposure, dispersion, 0.0);
+        [mean, variance + dropout * mean * mean].map(|moment| (1.0 - dropout) * moment)
+    }
+
+    fn draw(mean: f64, exposure: f64, dispersion: f64, dropout: f64, rng: &mut ChainRng) -> f64 {
+        if rng.random::<f64>() < dropout { 0.0 } else { NegativeBinomial::draw(mean, exposure, dispersion, 0.0, rng) }
+    }
+
+    /// Given that the cell is not a stray.
+    fn log_chance(term: f64, cell: CountCell<f64>) -> f64 {
+        let log_odds =
+            if cell.sum == 0.0 { term } else { NegativeBinomial::log_chance(term, cell) + cell.keep_odds.ln() };
+        log_odds - cell.keep_odds.ln_1p()
+    }
+}
+
+/// For each count, ln of its chance as a stray times its factorial.
+static STRAY_TERMS: LazyLock<Vec<f64>> =
+    LazyLock::new(|| (0..TABULATED).map(|value| stray_term(value as f64)).collect());
+
+fn stray_term(value: f64) -> f64 {
+    log_stray_chance(value) + libm::lgamma(value + 1.0)
+}
+
+/// Turns the terms of one column's cells into the chance that each is a stray or, if it is 0, a dropout.
+pub(crate) fn doubt_cells(values: &[f64], terms: &mut [f64], dispersion: f64, stray_share: f64) {
+    let largest = values.iter().fold(0.0, |largest: f64, &value| if value > largest { value } else { largest });
+    let tabulated = (largest as usize + 1).min(TABULATED).min(values.len().max(16));
+    let is_beyond = |value: &&f64| **value >= tabulated as f64;
+    let mut risings: Vec<f64> =
+        (0..tabulated).map(|value| value as f64).chain(values.iter().filter(is_beyond).copied()).collect();
+    log_risings(&mut risings, dispersion);
+    let (table, beyond) = risings.split_at_mut(tabulated);
+    let prior = (stray_share / (1.0 - stray_share)).ln();
+    table.iter_mut().zip(&*STRAY_TERMS).for_each(|(rising, stray)| *rising = prior + stray - *rising);
+    table[0] = 0.0;
+    let mut beyond = beyond.iter();
+    for (term, &value) in terms.iter_mut().zip(values) {
+        let of_large = || {
+            prior + STRAY_TERMS.get(value as usize).copied().unwrap_or_else(|| stray_term(value))
+                - beyond.next().unwrap_or(&0.0)
+        };
+        *term -= table.get(value as u32 as usize).copied().unwrap_or_else(of_large);
+    }
+    vectorized(
+        #[inline(always)]
+        || {
+            for (term, &value) in terms.iter_mut().zip(values) {
+                *term = (inline::exp(*term) + if value == 0.0 { 0.0 } else { 1.0 }).recip();
+            }
+        },
+    );
+}

@@ -1,0 +1,124 @@
+//! The standard normal's distribution function and its inverse, without branches, for loops over many cells.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use stickbreak_autodiff::kernels::inline;
+use stickbreak_autodiff::special::{LN_SQRT_TAU, normal_ln_cdf};
+
+#[inline(always)]
+fn polynomial<const N: usize>(x: f64, highest_first: [f64; N]) -> f64 {
+    let mut sum = highest_first[0];
+    for coefficient in &highest_first[1..] {
+        sum = sum.mul_add(x, *coefficient);
+    }
+    sum
+}
+
+#[inline(always)]
+pub(crate) fn normal_density(x: f64) -> f64 {
+    inline::exp((-0.5 * x).mul_add(x, -LN_SQRT_TAU))
+}
+
+/// Φ, to a relative error of 1.2e-7 however far into the lower tail (Press and others, Numerical Recipes, 6.2).
+#[inline(always)]
+pub(crate) fn normal_cdf(x: f64) -> f64 {
+    const FIT: [f64; 10] = [
+        0.17087277,
+        -0.82215223,
+        1.48851587,
+        -1.13520398,
+        0.27886807,
+        -0.18628806,
+        0.09678418,
+        0.37409196,
+        1.00002368,
+        -1.26551223,
+    ];
+    let z = x.abs() * FRAC_1_SQRT_2;
+    let t = z.mul_add(0.5, 1.0).recip();
+    let tail = 0.5 * t * inline::exp(z.mul_add(-z, polynomial(t, FIT)));
+    if x > 0.0 { 1.0 - tail } else { tail }
+}
+
+/// Its inverse, to a relative error of 1.2e-9, by Acklam's rational functions.
+#[inline(always)]
+pub(crate) fn normal_quantile(chance: f64) -> f64 {
+    const CENTRE: [[f64; 6]; 2] = [
+        [
+            -39.69683028665376,
+            220.9460984245205,
+            -275.9285104469687,
+            138.357751867269,
+            -30.66479806614716,
+            2.506628277459239,
+        ],
+        [-54.47609879822406, 161.5858368580409, -155.6989798598866, 66.80131188771972, -13.28068155288572, 1.0],
+    ];
+    const TAIL: [[f64; 6]; 2] = [
+        [
+            -0.007784894002430293,
+            -0.3223964580411365,
+            -2.400758277161838,
+            -2.549732539343734,
+            4.374664141464968,
+            2.938163982698783,
+        ],
+        [0.0, 0.007784695709041462, 0.3224671290700398, 2.445134137142996, 3.754408661907416, 1.0],
+    ];
+    let lesser = if chance > 0.5 { 1.0 - chance } else { chance };
+    let lesser = if lesser > 1e-300 { lesser } else { 1e-300 };
+    let (offset, root) = (lesser - 0.5, (-2.0 * inline::ln(lesser)).sqrt());
+    let centre = [offset * polynomial(offset * offset, CENTRE[0]), polynomial(offset * offset, CENTRE[1])];
+    let tail = [polynomial(root, TAIL[0]), polynomial(root, TAIL[1])];
+    let in_tail = lesser < 0.02425;
+    let lower = (if in_tail { tail[0] } else { centre[0] }) / (if in_tail { tail[1] } else { centre[1] });
+    if chance > 0.5 { -lower } else { lower }
+}
+
+/// The standard normal value that has a share `uniform` of the mass between two bounds on one side of it.
+#[inline(always)]
+pub(crate) fn truncated_normal(lower: f64, upper: f64, uniform: f64) -> f64 {
+    // Only the lower tail keeps its digits.
+    let is_flipped = lower > -upper;
+    let (lower, upper) = if is_flipped { (-upper, -lower) } else { (lower, upper) };
+    let (below, within) = (normal_cdf(lower), normal_cdf(upper));
+    let value = normal_quantile(uniform.mul_add(within - below, below));
+    let value = if value < lower { lower } else { value };
+    let value = if value > upper { upper } else { value };
+    if is_flipped { -value } else { value }
+}
+
+/// The log chance of an interval of a standard normal, and its derivatives by the mean and by the log sd.
+pub(crate) fn log_interval(lower: f64, upper: f64) -> [f64; 3] {
+    let [far, near] = if lower > -upper { [-upper, -lower] } else { [lower, upper] }.map(normal_ln_cdf);
+    let value = near + (-(far - near).exp()).ln_1p();
+    let [at_lower, at_upper] = [lower, upper].map(|bound| match bound.is_finite() {
+        true => [1.0, bound].map(|factor| factor * (-0.5 * bound * bound - LN_SQRT_TAU - value).exp()),
+        false => [0.0; 2],
+    });
+    [value, at_lower[0] - at_upper[0], at_lower[1] - at_upper[1]]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_approximations_agree_with_the_exact_function_and_undo_each_other() {
+        for x in (-3500..500).map(|step| f64::from(step) / 100.0) {
+            let exact = normal_ln_cdf(x).exp();
+            assert!((normal_cdf(x) / exact - 1.0).abs() < 2e-7, "cdf at {x}");
+            assert!((normal_quantile(exact) - x).abs() < 1e-7, "quantile at {x}");
+        }
+    }
+
+    #[test]
+    fn a_truncated_draw_stays_within_its_bounds_however_far_out_they_lie() {
+        for (lower, upper) in [(-1.0, 2.0), (60.0, f64::INFINITY), (f64::NEG_INFINITY, -60.0), (8.0, 8.1)] {
+            for uniform in [1e-16, 0.3, 1.0 - 1e-16] {
+                let value = truncated_normal(lower, upper, uniform);
+                assert!(value.is_finite() && (lower..=upper).contains(&value), "{value}");
+            }
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Counts as every chain shares them, and passes over them.
+
+use std::ops::Range;
+
+use ndarray::{Array1, Array2, s};
+use stickbreak_diagnostics::median;
+
+use crate::data::covariates::known_vectors;
+use crate::data::histogram::Histogram;
+use crate::data::sparse_counts::StoredCounts;
+use crate::data::sparse_rows::Lists;
+use crate::family::counts::{CountFamily, CountNoises};
+use crate::gibbs::counts::lines::AcceptanceRule;
+use crate::gibbs::counts::pass::{CountLines, LineModel, PSEUDOCOUNT, Pass, blocks};
+use crate::linalg::Rows;
+use crate::parallel::in_pieces;
+use crate::settings::Priors;
+use crate::signal::factors::{Factors, Side, Sides};
+
+pub(crate) struct CountProblem {
+    /// Row by row.
+    pub(crate) counts: StoredCounts,
+    pub(crate) lines: Sides<CountLines>,
+    pub(crate) family: CountFamily,
+    /// That of all the counts, unless only their sums were given; and, if there are outliers, that of each column.
+    pub(crate) histogram: Option<Histogram>,
+    pub(crate) column_histograms: Vec<Histogram>,
+    /// The intercept and the effects that give the counts' margins.
+    pub(crate) margins: Margins,
+    /// The covariates' terms x rows.
+    pub(crate) terms: Array2<f64>,
+    pub(crate) is_stack: bool,
+    pub(crate) with_effects: bool,
+    pub(crate) priors: Priors,
+    pub(crate) rule: AcceptanceRule,
+    pub(crate) shared_preconditioner: bool,
+}
+
+pub(crate) struct Margins {
+    pub(crate) intercept: f64,
+    pub(crate) effects: Sides<Array1<f64>>,
+    /// The share of a pattern that log ratios show. Where counts are sparse, the pseudocount hides most of it.
+    pub(crate) visible: f64,
+}
+
+impl Margins {
+    pub(crate) fn new(counts: &Sides<StoredCounts>, with_effects: bool, with_strays: bool) -> Self {
+        const TRIED: usize = 64;
+        /// Where there may be strays, no count weighs more than this many times what its row and its column suggest.
+        const WILD_FACTOR: f64 = 30.0;
+        let [_, rows, columns] = counts[Side::Rows].shape();
+        let [of_rows, of_columns] = Side::BOTH.map(|side| match with_strays {
+            true => counts[side]
+                .margins(&[], |_, _, count| count.sqrt().sqrt())
+                .iter()
+                .map(|[sum, count, _]| (sum / count.max(1.0)).powi(4).max(1.0))
+                .collect(),
+            false => vec![f64::INFINITY; counts[side].shape()[1]],
+        });
+        let unit = if with_strays { WILD_FACTOR / median(of_rows.clone()) } else { 1.0 };
+        let capped = |row: usize, column: usize, count: f64| {
+            count.min((unit * of_rows[row] * of_columns[column]).max(WILD_FACTOR))
+        };
+        let by_row = counts[Side::Rows].margins(&vec![1.0; columns], capped);
+        let [sum, _, exposure] = [0, 1, 2].map(|part| by_row.iter().map(|row| row[part]).sum::<f64>());
+        let level = (sum + PSEUDOCOUNT) / exposure;
+        let ratio = |&[sum, _, exposure]: &[f64; 3]| {
+            if with_effects { (sum + PSEUDOCOUNT) / (level * exposure + PSEUDOCOUNT) } else { 1.0 }
+        };
+        let of_rows: Vec<f64> = by_row.iter().map(ratio).collect();
+        let of_columns: Vec<f64> = counts[Side::Columns]
+            .margins(&of_rows, |column, row, count| capped(row, column, count))
+            .iter()
+            .map(ratio)
+            .collect();
+
+        let per_cell = (sum + PSEUDOCOUNT) / (rows * columns) as f64;
+        let tried = of_rows.iter().step_by(rows.div_ceil(TRIED));
+        let means = tried.flat_map(|row| of_columns.iter().map(move |column| per_cell * row * column));
+        let visible = means.clone().map(|mean| mean * mean / (mean + PSEUDOCOUNT)).sum::<f64>() / means.sum::<f64>();
+        let logs = [of_rows, of_columns].map(|ratios| Array1::from(ratios).ln());
+        let middles = logs.each_ref().map(|logs| logs.mean().unwrap_or(0.0));
+        let effects = Sides([0, 1].map(|side| &logs[side] - middles[side]));
+        Self { intercept: level.ln() + middles[0] + middles[1], effects, visible }
+    }
+}
+
+/// The parts of a [`LineModel`] that some factors and an intercept give.
+pub(crate) struct Regressors {
+    pub(crate) design: Array2<f64>,
+    offsets: Array2<f64>,
+    known: Array2<f64>,
+}
+
+impl Regressors {
+    pub(crate) fn new(factors: &Factors, intercept: f64, side: Side) -> Self {
+        let mut offsets = known_vectors(factors.offsets(side).view(), true);
+        offsets.line_mut(0).fill(intercept);
+        Self {
+            design: factors.design(side),
+            offsets,
+            known: known_vectors(factors.part(side, factors.known(side)), true),
+        }
+    }
+
+    pub(crate) fn model<'a>(&'a self, noises: &'a CountNoises, strays: Option<&'a Lists>) -> LineModel<'a> {
+        LineModel { design: &self.design, offsets: &self.offsets, known: &self.known, noises, strays }
+    }
+}
+
+impl CountProblem {
+    pub(crate) fn is_overdispersed(&self) -> bool {
+        matches!(self.family, CountFamily::NegativeBinomial | CountFamily::Contaminated)
+    }
+
+    /// The cells of all the layers.
+    pub(crate) fn size(&self) -> usize {
+        self.counts.shape().iter().product()
+    }
+
+    /// The result of `visit` on each block of a side's lines, with a pass that has predicted them.
+    pub(crate) fn map_blocks<R: Send>(
+        &self,
+        side: Side,
+        factors: &Factors,
+        model: LineModel<'_>,
+        visit: impl Fn(&mut dyn Pass, Range<usize>) -> R + Sync,
+    ) -> Vec<R> {
+        let pieces = in_pieces(factors.lines[side], self.size(), |lines| {
+            let mut pass = self.lines[side].pass(model);
+            let of_block = |lines: Range<usize>| {
+                pass.focus(&lines.clone().collect::<Vec<_>>());
+                pass.predict(factors.vectors[side].slice(s![factors.latent(side), lines.clone()]));
+                visit(&mut *pass, lines)
+            };
+            blocks(lines, factors.lines[side.other()]).map(of_block).collect::<Vec<R>>()
+        });
+        pieces.into_iter().flatten().collect()
+    }
+}
+
+/// The component that holds each side's effects, in a model that has them.
+pub(crate) fn effects(factors: &Factors) -> [(Side, usize); 2] {
+    [(Side::Columns, 0), (Side::Rows, factors.len() - 1)]
+}

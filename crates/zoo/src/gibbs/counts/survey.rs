@@ -1,0 +1,42 @@
+//! What one pass learns of the cells' Fisher information.
+
+use ndarray::{Array2, Axis};
+use stickbreak_autodiff::kernels;
+use stickbreak_autodiff::kernels::axpy;
+
+use crate::gibbs::counts::pass::{CellValue, Pass};
+
+pub(crate) struct Survey {
+    /// The information summed along each line, and along each line of the other side.
+    pub(crate) own: Vec<f64>,
+    pub(crate) across: Vec<f64>,
+    /// That of each cell, if it was asked for.
+    pub(crate) cells: Option<Array2<f64>>,
+}
+
+impl Survey {
+    /// That of the `lines` lines that a pass has predicted.
+    pub(crate) fn new(pass: &mut dyn Pass, lines: usize, keep_cells: bool) -> Self {
+        pass.evaluate(CellValue::Information);
+        let (mut own, mut across, mut cells, mut line) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for index in 0..lines {
+            pass.read(index, &mut line);
+            across.resize(line.len(), 0.0);
+            own.push(kernels::sum(&line));
+            axpy(1.0, &line, &mut across);
+            cells.extend_from_slice(if keep_cells { &line } else { &[] });
+        }
+        let cells = keep_cells.then(|| Array2::from_shape_vec((lines, across.len()), cells).expect("whole lines"));
+        Self { own, across, cells }
+    }
+
+    /// Adds the lines that follow these.
+    pub(crate) fn join(mut self, later: Self) -> Self {
+        self.own.extend(later.own);
+        axpy(1.0, &later.across, &mut self.across);
+        if let (Some(cells), Some(later)) = (&mut self.cells, later.cells) {
+            cells.append(Axis(0), later.view()).expect("lines have one width");
+        }
+        self
+    }
+}

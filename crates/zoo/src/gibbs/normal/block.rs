@@ -1,0 +1,335 @@
+//! The step that one block of rows takes by itself: it redraws its gaps, its other latent cells and its weights.
+//!
+//! The rows' unknowns are integrated out throughout, so a column with little noise moves as freely as any other.
+
+use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, s};
+use stickbreak_autodiff::kernels::axpy;
+
+use crate::data::sparse_rows::{Lists, Shorter};
+use crate::family::latent::{ColumnCells, ColumnLaw};
+use crate::family::outliers::{Contamination, KindCounts, Outliers};
+use crate::gibbs::normal::rows::RowPosterior;
+use crate::linalg::{
+    Metric, Rows, add_product, column_squares, combine, gather_columns, gram, product, row_major, scale_rows,
+    squared_norm, transposed,
+};
+use crate::numeric::{gamma, normal};
+use crate::parallel::CELLS_IN_CACHE;
+use crate::row_rng::RowRng;
+
+/// The columns whose conditional means one matrix product serves.
+const PANEL: usize = 16;
+
+/// How many rows of this width make a block.
+pub(crate) fn rows_per_block(columns: usize) -> usize {
+    (CELLS_IN_CACHE / columns.max(1)).clamp(32, 256).next_multiple_of(8)
+}
+
+/// Some rows as the families see them.
+#[derive(Clone)]
+pub(crate) struct CodedRows {
+    /// Columns x rows, with NaN in the gaps.
+    pub(crate) codes: Array2<f64>,
+    /// Known vectors x rows.
+    pub(crate) known: Array2<f64>,
+    /// What each cell inherits from the one above it.
+    pub(crate) carried: Option<Array2<f64>>,
+    /// The number of values in each row.
+    pub(crate) counts: Vec<f64>,
+    gap_rows: Vec<usize>,
+    /// The cells of those rows.
+    lists: Shorter,
+    /// The column of each gap, and the place of its row among those.
+    gaps: Vec<[u32; 2]>,
+}
+
+/// One draw of what a block leaves unknown.
+#[derive(Clone)]
+pub(crate) struct LatentRows {
+    /// Columns x rows.
+    pub(crate) values: Array2<f64>,
+    /// What divides each row's covariance.
+    pub(crate) weights: Vec<f64>,
+}
+
+impl CodedRows {
+    /// From codes as columns x rows.
+    pub(crate) fn new(codes: Array2<f64>, known: Array2<f64>) -> Self {
+        let (columns, rows) = codes.dim();
+        let mut counts = vec![0.0; rows];
+        for line in codes.flat().chunks_exact(rows.max(1)) {
+            counts.iter_mut().zip(line).for_each(|(count, code)| *count += if code.is_nan() { 0.0 } else { 1.0 });
+        }
+        let gap_rows: Vec<usize> = (0..rows).filter(|&row| counts[row] < columns as f64).collect();
+        let (mut absent, mut gaps) = (Lists::new(), Vec::new());
+        for (place, &row) in gap_rows.iter().enumerate() {
+            let first = gaps.len();
+            let cells = codes.flat()[row..].iter().step_by(rows).zip(0..);
+            gaps.extend(cells.filter(|(code, _)| code.is_nan()).map(|(_, column)| [column, place as u32]));
+            absent.push(gaps[first..].iter().map(|gap| gap[0]));
+        }
+        let mut lists = absent.shorter(columns);
+        lists.complements.iter_mut().for_each(|is_complement| *is_complement = !*is_complement);
+        Self { codes, known, carried: None, counts, gap_rows, lists, gaps }
+    }
+
+    /// From rows x columns in the data's units.
+    pub(crate) fn encode(values: ArrayView2<'_, f64>, laws: &[ColumnLaw], known: Array2<f64>) -> Self {
+        let mut codes = transposed(values, |value| value);
+        laws.iter().enumerate().for_each(|(column, law)| law.encode_all(codes.line_mut(column)));
+        Self::new(codes, known)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.counts.len()
+    }
+
+    /// The column and the row of each gap, row by row.
+    pub(crate) fn gaps(&self) -> impl Iterator<Item = [usize; 2]> {
+        self.gaps.iter().map(|&[column, place]| [column as usize, self.gap_rows[place as usize]])
+    }
+
+    /// Latent values to start from. If `is_robust`, none is far out.
+    pub(crate) fn start(&self, laws: &[ColumnLaw], is_robust: bool) -> LatentRows {
+        let mut values = self.codes.clone();
+        for (column, law) in laws.iter().enumerate().filter(|_| is_robust) {
+            law.start_all(values.line_mut(column));
+        }
+        self.gaps().for_each(|gap| values[gap] = 0.0);
+        LatentRows { values, weights: vec![1.0; self.len()] }
+    }
+
+    /// Lets each row inherit a share of the latent values of the one before. `known` is as the rows have it without.
+    pub(crate) fn carry_over(
+        &mut self,
+        share: f64,
+        [latents, known]: [ArrayView2<'_, f64>; 2],
+        before: Option<[ArrayView1<'_, f64>; 2]>,
+    ) {
+        let shifted = |lines: ArrayView2<'_, f64>, which: usize| {
+            let mut shifted = Array2::zeros(lines.dim());
+            shifted.slice_mut(s![.., 1..]).assign(&lines.slice(s![.., ..-1]));
+            before.iter().for_each(|before| shifted.column_mut(0).assign(&before[which]));
+            shifted * share
+        };
+        self.known = row_major(known) - shifted(known, 1);
+        self.carried = (share != 0.0).then(|| shifted(latents, 0));
+    }
+
+    /// Writes the known vectors and then the columns, as lines in which every row has the same law.
+    pub(crate) fn write_weighted(&self, latents: &LatentRows, mut lines: ArrayViewMut2<'_, f64>) {
+        let (roots, known) =
+            (latents.weights.iter().map(|weight| weight.sqrt()).collect::<Vec<_>>(), self.known.nrows());
+        for (index, line) in lines.rows_mut().into_iter().enumerate() {
+            let line = line.into_slice().expect("lines are contiguous");
+            line.copy_from_slice(if index < known {
+                self.known.line(index)
+            } else {
+                latents.values.line(index - known)
+            });
+            if let Some(carried) = self.carried.as_ref().filter(|_| index >= known) {
+                axpy(-1.0, carried.line(index - known), line);
+            }
+            line.iter_mut().zip(&roots).for_each(|(value, root)| *value *= root);
+        }
+    }
+}
+
+/// What the cells that are not gaps say of some rows, if their weights were 1.
+pub(crate) struct Conditioned {
+    /// Each row's squared Mahalanobis distance.
+    pub(crate) squares: Vec<f64>,
+    /// The rest of the rows' normal log density.
+    pub(crate) log_constant: f64,
+    /// For each gap: the mean of its signal, a draw about that mean, and a draw of its noise.
+    pub(crate) gaps: Vec<[f64; 3]>,
+    /// The means of the unknowns and draws about them, as unknowns x rows, if they were asked for.
+    pub(crate) unknowns: Option<[Array2<f64>; 2]>,
+}
+
+impl Conditioned {
+    /// Draws the rows' weights, if they have a shape, and then their gaps. Every sd is first multiplied by `widening`.
+    pub(crate) fn complete(
+        &self,
+        rows: &CodedRows,
+        latents: &mut LatentRows,
+        shape: Option<f64>,
+        widening: f64,
+        rngs: &mut [RowRng],
+    ) {
+        if let Some(shape) = shape {
+            for (row, (weight, rng)) in latents.weights.iter_mut().zip(rngs).enumerate() {
+                let rate = shape + 0.5 * self.squares[row] / (widening * widening);
+                *weight = (gamma(shape + 0.5 * rows.counts[row], rng) / rate).max(1e-100);
+            }
+        }
+        for (gap, [mean, signal, noise]) in rows.gaps().zip(&self.gaps) {
+            latents.values[gap] = mean + widening * (signal + noise) / latents.weights[gap[1]].sqrt();
+        }
+    }
+}
+
+/// The law of a latent row under one draw of the parameters.
+pub(crate) struct RowLaw {
+    pub(crate) posterior: RowPosterior,
+    pub(crate) outliers: Option<Outliers>,
+    metric: Metric<'static>,
+    /// V, as columns x unknowns. In units of noise, the precision matrix of a row is I − V·Vᵀ.
+    explained: Array2<f64>,
+    /// The diagonal blocks of V·Vᵀ.
+    panels: Vec<Array2<f64>>,
+}
+
+impl RowLaw {
+    pub(crate) fn new(posterior: RowPosterior, outliers: Option<Outliers>) -> Self {
+        let metric = Metric::shared(posterior.information.clone());
+        let explained = transposed(metric.whiten(posterior.design.clone()).view(), |value| value);
+        let panels = explained.axis_chunks_iter(Axis(0), PANEL).map(gram).collect();
+        Self { posterior, outliers, metric, explained, panels }
+    }
+
+    pub(crate) fn row_shape(&self) -> Option<f64> {
+        self.outliers.as_ref().and_then(|outliers| outliers.row_shape)
+    }
+
+    /// What is known of each cell's mean before its row's unknowns, as columns x rows.
+    fn baseline(&self, rows: &CodedRows) -> Array2<f64> {
+        let baseline = product(self.posterior.offsets.t(), rows.known.view());
+        rows.carried.iter().fold(baseline, |baseline, carried| baseline + carried)
+    }
+
+    /// Latent values less their baseline, in units of noise.
+    fn standardised(&self, baseline: Array2<f64>, values: &Array2<f64>) -> Array2<f64> {
+        scale_rows(
+            combine(baseline, values, |baseline, value| value - baseline),
+            self.posterior.inverse_sds.iter().copied(),
+        )
+    }
+
+    /// What the signal cannot explain of some latent rows, with nothing carried over, in units of noise.
+    pub(crate) fn residuals(&self, known: ArrayView2<'_, f64>, values: &Array2<f64>) -> Array2<f64> {
+        let mut residuals = self.standardised(product(self.posterior.offsets.t(), known), values);
+        let whitened = product(self.explained.t(), residuals.view());
+        add_product(&mut residuals, -1.0, self.explained.view(), whitened.view());
+        residuals
+    }
+
+    /// Conditions each row on its latent values, but for its gaps.
+    pub(crate) fn condition(
+        &self,
+        rows: &CodedRows,
+        latents: &LatentRows,
+        rngs: &mut [RowRng],
+        with_unknowns: bool,
+    ) -> Conditioned {
+        let (posterior, baseline) = (&self.posterior, self.baseline(rows));
+        let offsets: Vec<f64> = rows.gaps().map(|gap| baseline[gap]).collect();
+        let mut standard = self.standardised(baseline, &latents.values);
+        rows.gaps().for_each(|gap| standard[gap] = 0.0);
+        let (size, log_constants) = (posterior.design.nrows(), posterior.log_constants());
+        let deviates = |chosen: &mut dyn Iterator<Item = usize>, count: usize, rngs: &mut [RowRng]| {
+            let mut deviates = Array2::zeros((size, count));
+            chosen.enumerate().for_each(|(place, row)| {
+                deviates.column_mut(place).map_inplace(|value| *value = normal(&mut rngs[row]))
+            });
+            deviates
+        };
+
+        let complete = rows.len() - rows.gap_rows.len();
+        let whitened = match complete {
+            0 => Array2::zeros((size, rows.len())),
+            _ => product(self.explained.t(), standard.view()),
+        };
+        let (mut squares, mut explained) = (column_squares(&standard), column_squares(&whitened));
+        let mut log_constant =
+            rows.len() as f64 * log_constants.iter().sum::<f64>() + self.metric.log_determinant(complete);
+        let mut unknowns = with_unknowns.then(|| {
+            [whitened, deviates(&mut (0..rows.len()), rows.len(), rngs)].map(|steps| self.metric.colour(steps))
+        });
+
+        let mut gaps = Vec::with_capacity(rows.gaps.len());
+        if !rows.gap_rows.is_empty() {
+            let (count, metric) = (rows.gap_rows.len(), posterior.metric_of(&rows.lists, 0..rows.gap_rows.len()));
+            let whitened =
+                metric.whiten(product(posterior.design.view(), gather_columns(standard.view(), &rows.gap_rows).view()));
+            rows.gap_rows.iter().zip(column_squares(&whitened)).for_each(|(&row, own)| explained[row] = own);
+            let own =
+                [whitened, deviates(&mut rows.gap_rows.iter().copied(), count, rngs)].map(|steps| metric.colour(steps));
+            let [means, signals] = own.each_ref().map(|unknowns| product(posterior.design.t(), unknowns.view()));
+            log_constant += metric.log_determinant(count);
+            for (&[column, place], offset) in rows.gaps.iter().zip(offsets) {
+                let (cell, sd) = ([column as usize, place as usize], posterior.inverse_sds[column as usize].recip());
+                gaps.push([
+                    offset + sd * means[cell],
+                    sd * signals[cell],
+                    sd * normal(&mut rngs[rows.gap_rows[cell[1]]]),
+                ]);
+                log_constant -= log_constants[cell[0]];
+            }
+            for (all, own) in unknowns.iter_mut().flatten().zip(&own) {
+                rows.gap_rows
+                    .iter()
+                    .enumerate()
+                    .for_each(|(place, &row)| all.column_mut(row).assign(&own.column(place)));
+            }
+        }
+        squares.iter_mut().zip(explained).for_each(|(square, explained)| *square = (*square - explained).max(0.0));
+        Conditioned { squares, log_constant, gaps, unknowns }
+    }
+
+    /// Goes through the columns, and gives `redraw` each one's cells, with their laws given the rest of their rows,
+    /// and its latent values to change.
+    pub(crate) fn for_each_column(
+        &self,
+        rows: &CodedRows,
+        latents: &mut LatentRows,
+        mut redraw: impl FnMut(usize, ColumnCells<'_>, &mut [f64]),
+    ) {
+        let (standard, count) = (self.standardised(self.baseline(rows), &latents.values), rows.len());
+        let mut whitened = product(self.explained.t(), standard.view());
+        let scales: Vec<f64> = latents.weights.iter().map(|weight| weight.sqrt().recip()).collect();
+        let [mut means, mut sds] = [(); 2].map(|()| vec![0.0; count]);
+        for (first, panel) in (0..).step_by(PANEL).zip(&self.panels) {
+            let (own, size) = (s![first..first + panel.nrows(), ..], panel.nrows());
+            // The precision matrix times each row, which each change of a cell updates.
+            let mut pulls = row_major(standard.slice(own));
+            add_product(&mut pulls, -1.0, self.explained.slice(own), whitened.view());
+            let (mut changes, mut is_changed) = (Array2::zeros((size, count)), false);
+            for place in 0..size {
+                let (column, precision) = (first + place, (1.0 - panel[[place, place]]).max(1e-12));
+                let (inverse_sd, values) = (self.posterior.inverse_sds[column], latents.values.line_mut(column));
+                let change = changes.line_mut(place);
+                change.copy_from_slice(values);
+                means.copy_from_slice(values);
+                axpy(-(precision * inverse_sd).recip(), pulls.line(place), &mut means);
+                let sd = (precision.sqrt() * inverse_sd).recip();
+                sds.iter_mut().zip(&scales).for_each(|(own, scale)| *own = sd * scale);
+                redraw(column, ColumnCells { codes: rows.codes.line(column), means: &means, sds: &sds }, values);
+
+                change.iter_mut().zip(&*values).for_each(|(change, value)| *change = (value - *change) * inverse_sd);
+                if squared_norm(change) > 0.0 {
+                    is_changed = true;
+                    (place + 1..size).for_each(|later| axpy(-panel[[place, later]], change, pulls.line_mut(later)));
+                }
+            }
+            if is_changed {
+                add_product(&mut whitened, 1.0, self.explained.slice(own).t(), changes.view());
+            }
+        }
+    }
+
+    /// Redraws every latent cell that is not a gap, and returns each column's kinds of cell.
+    pub(crate) fn redraw(
+        &self,
+        laws: &[ColumnLaw],
+        rows: &CodedRows,
+        latents: &mut LatentRows,
+        rngs: &mut [RowRng],
+    ) -> Vec<KindCounts> {
+        let mut counts = Vec::with_capacity(laws.len());
+        self.for_each_column(rows, latents, |column, cells, values| {
+            counts.push(laws[column].redraw(cells, Contamination::of(self.outliers.as_ref(), column), rngs, values));
+        });
+        counts
+    }
+}

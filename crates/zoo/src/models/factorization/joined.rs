@@ -1,0 +1,190 @@
+//! Joining a factorization to its counts.
+
+use std::sync::Arc;
+
+use ndarray::s;
+use rayon::prelude::*;
+use stickbreak_samplers::ChainRng;
+
+use crate::data::counts::CountData;
+use crate::data::covariates::{Coding, Covariates};
+use crate::data::shape::{checked_rows, list};
+use crate::data::sparse_counts::StoredCounts;
+use crate::density::Density;
+use crate::density::count_cells::CellwiseCounts;
+use crate::density::counts::CountDensity;
+use crate::error::Error;
+use crate::family::counts::CountFamily;
+use crate::fit::parts::Question;
+use crate::fit::predictor::{Family, RowContext};
+use crate::gibbs::counts::Counts;
+use crate::gibbs::counts::pass::CountLines;
+use crate::gibbs::counts::problem::{CountProblem, Margins};
+use crate::gibbs::counts::start::start_counts;
+use crate::gibbs::{Likelihood, State};
+use crate::linalg::row_major;
+use crate::models::factorization::FactorizationOptions;
+use crate::run::scout::{Scout, fork, scout_rng};
+use crate::run::truncation::Truncation;
+use crate::run::{Description, Model, check_size};
+use crate::settings::{Settings, Variant};
+use crate::signal::factors::{Side, Sides};
+use crate::signal::record::detection_threshold;
+use crate::signal::stick::{WeightPrior, Weighting};
+
+/// The published model's truncation.
+const BASIC_COMPONENTS: usize = 30;
+/// The rows whose covariates are kept for simulations.
+const SIMULATED_FROM: usize = 1000;
+/// A line is named when this share of its cells are strays.
+const STRAY_LINE: f64 = 0.25;
+
+pub(crate) struct CountModel {
+    problem: Arc<CountProblem>,
+    prior: WeightPrior,
+    /// Without it, each chain finds its own start.
+    scouted: Option<State<Counts>>,
+    description: Description,
+}
+
+fn check_suits(data: &CountData, family: CountFamily, adaptive: bool) -> Result<(), Error> {
+    if family == CountFamily::NegativeBinomial && data.histogram.is_none() {
+        return Err(Error::Setting(
+            "learning the dispersion takes a histogram of the values; give one, or use --model basic".into(),
+        ));
+    }
+    if data.covariates != Covariates::new() && (!adaptive || data.shape.images.is_some()) {
+        return Err(Error::Setting("covariates are for the rows of a table, under the adaptive model".into()));
+    }
+    Ok(())
+}
+
+/// The numbers of rows and of columns that have values.
+fn lines_with_values(counts: &Sides<StoredCounts>) -> Result<[usize; 2], Error> {
+    let margins = counts.0.each_ref().map(|counts| counts.margins(&[], |_, _, count| count));
+    let [rows, columns] = margins.each_ref().map(|lines| lines.iter().filter(|[_, count, _]| *count > 0.0).count());
+    if rows.min(columns) < 2 {
+        return Err(Error::TooLittleData(format!(
+            "factorize needs at least 2 rows and 2 columns with values, and the data have {rows} and {columns}"
+        )));
+    }
+    if margins[0].iter().all(|[sum, ..]| *sum == 0.0) {
+        return Err(Error::TooLittleData("factorize needs some counts above zero, and the data are all zeros".into()));
+    }
+    Ok([rows, columns])
+}
+
+impl CountModel {
+    /// With nothing learned from the data beforehand.
+    pub(crate) fn new(data: &CountData, settings: &Settings, options: &FactorizationOptions) -> Result<Self, Error> {
+        settings.validate()?;
+        let (adaptive, is_stack) = (settings.variant == Variant::Adaptive, data.shape.images.is_some());
+        let (family, with_effects) = (options.family(settings, is_stack), options.has_effects(settings, is_stack));
+        check_suits(data, family, adaptive)?;
+        let counts = Sides([data.counts.clone(), data.counts.transposed()]);
+        let [rows, columns] = lines_with_values(&counts)?;
+        let (coding, terms) = Coding::learn(&data.covariates, data.shape.rows)?;
+
+        let (most, mut notes) = ((rows - terms.nrows()).min(columns) - usize::from(with_effects), Vec::new());
+        let truncation = match (options.dimensions, settings.max_dimensions.unwrap_or(BASIC_COMPONENTS)) {
+            (Some(dimensions), _) => Truncation::exactly(dimensions, settings, most)?,
+            _ if adaptive => Truncation::adaptive(settings, most.max(1), &mut notes),
+            (_, components) if components < rows.min(columns) => Truncation::Cap(components),
+            (_, components) => Truncation::Exactly(components),
+        };
+        let checked = checked_rows(data.shape.rows, data.shape.columns);
+        let kept_terms = row_major(terms.slice(s![.., ..;terms.ncols().div_ceil(SIMULATED_FROM)]));
+        let description = Description {
+            question: if is_stack { Question::MeanImage } else { Question::CountTable },
+            shape: data.shape,
+            truncation,
+            components: truncation.most(),
+            is_scouted: false,
+            reported: options.dimensions,
+            threshold: detection_threshold(rows, columns),
+            cells: data.counts.shape().iter().product(),
+            lines: data.shape.rows + data.shape.columns,
+            family: Family::Counts { with_exposure: data.with_exposure },
+            context: RowContext { count_family: Some(family), coding, terms: kept_terms, ..RowContext::default() },
+            sample: data.sample.clone(),
+            sample_exposure: data.sample_exposure.clone(),
+            sample_covariates: data.covariates.select(&checked),
+            observed_mean: data.means(&counts[Side::Columns]),
+            notes,
+        };
+
+        let (priors, with_strays) = (settings.priors, family == CountFamily::Contaminated);
+        let histogram = |column: usize| counts[Side::Columns].histogram(column);
+        let problem = CountProblem {
+            lines: Sides(Side::BOTH.map(|side| CountLines::new(&counts[side], side, family))),
+            family,
+            histogram: data.histogram.clone(),
+            column_histograms: (0..if with_strays { data.shape.columns } else { 0 })
+                .into_par_iter()
+                .map(histogram)
+                .collect(),
+            margins: Margins::new(&counts, with_effects, with_strays),
+            counts: counts[Side::Rows].clone(),
+            terms,
+            is_stack,
+            with_effects,
+            priors,
+            rule: options.acceptance,
+            shared_preconditioner: options.shared_preconditioner,
+        };
+        let weighting = if adaptive { Weighting::scaled_stick(&priors) } else { Weighting::Stick };
+        let prior = WeightPrior {
+            weighting,
+            effect_scale: (with_effects || !problem.terms.is_empty()).then_some(priors.effect_scale),
+        };
+        Ok(Self { problem: Arc::new(problem), prior, scouted: None, description })
+    }
+
+    /// The same with a warm state, if the model is adaptive.
+    pub(crate) fn scouted(mut self, settings: &Settings) -> Result<Self, Error> {
+        if settings.variant == Variant::Basic {
+            return Ok(self);
+        }
+        let (description, rng) = (&mut self.description, &mut scout_rng());
+        let scout = Scout { truncation: description.truncation, threshold: description.threshold, settings };
+        check_size(description.lines, settings.chains, scout.first_components())?;
+        let mut state = start_counts(&self.problem, self.prior, scout.first_components(), rng);
+        scout.run(&mut state, rng)?;
+        (description.components, description.is_scouted) = (state.factors.free.len(), true);
+        for ((side, kind), outliers) in
+            [(Side::Rows, "row"), (Side::Columns, "column")].into_iter().zip(state.likelihood.outliers.iter().cycle())
+        {
+            let is_wild = |&line: &usize| {
+                outliers.strays[side].get(line).len() as f64 > STRAY_LINE * state.factors.lines[side.other()] as f64
+            };
+            let lines: Vec<String> =
+                (0..state.factors.lines[side]).filter(is_wild).map(|line| (line + 1).to_string()).collect();
+            description.notes.extend((!lines.is_empty()).then(|| {
+                format!("Discounted, since many of its counts fit no pattern: {}.", list(kind, lines.into_iter()))
+            }));
+        }
+        Ok(Self { scouted: Some(state), ..self })
+    }
+}
+
+impl Model for CountModel {
+    type Likelihood = Counts;
+
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn density(&self, start: &State<Counts>) -> Box<dyn Density<Counts>> {
+        match CountDensity::new(start) {
+            Some(density) => Box::new(density),
+            None => Box::new(CellwiseCounts::new(start)),
+        }
+    }
+
+    fn start(&self, components: usize, rng: &mut ChainRng) -> Result<State<Counts>, Error> {
+        Ok(match &self.scouted {
+            Some(scouted) => fork(scouted, components, rng),
+            None => start_counts(&self.problem, self.prior, components, rng),
+        })
+    }
+}

@@ -1,0 +1,101 @@
+//! Following rows of real values, with their latent cells and their weights, from one posterior draw to the next.
+
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use crate::family::latent::{ColumnCells, ColumnLaw};
+use crate::family::outliers::Contamination;
+use crate::fit::predictor::Predictor;
+use crate::gibbs::normal::block::{CodedRows, Conditioned, LatentRows, RowLaw};
+use crate::gibbs::normal::rows::RowPosterior;
+use crate::linalg::{Rows, scale_columns};
+use crate::parallel::get_or_build;
+use crate::predict::family::{RowBlock, Unknowns};
+use crate::row_rng::{RowRng, fingerprint};
+use crate::signal::row_model::RowModel;
+
+/// The posterior draws that rows are followed through.
+pub(crate) const FOLLOWED_DRAWS: usize = 32;
+/// The steps that rows take first, to find their strays.
+const SETTLING_STEPS: usize = 6;
+
+/// Some rows, one draw of what they leave unknown, and their random streams.
+pub(crate) struct FollowedRows {
+    pub(crate) rows: CodedRows,
+    pub(crate) latents: LatentRows,
+    pub(crate) rngs: Vec<RowRng>,
+}
+
+impl FollowedRows {
+    /// `values` are rows x the model's columns. A row's stream comes from its values, and not from its place.
+    pub(crate) fn new(
+        values: &Array2<f64>,
+        known: Array2<f64>,
+        laws: &[ColumnLaw],
+        is_robust: bool,
+        seed: u64,
+    ) -> Self {
+        let cells = |row: usize| values.line(row).iter().copied().enumerate().filter(|cell| !cell.1.is_nan());
+        let rngs = (0..values.nrows()).map(|row| RowRng::new(seed, fingerprint(cells(row)))).collect();
+        let rows = CodedRows::encode(values.view(), laws, known);
+        Self { latents: rows.start(laws, is_robust), rows, rngs }
+    }
+
+    /// Draws the weights and the gaps.
+    pub(crate) fn complete(&mut self, law: &RowLaw, with_unknowns: bool) -> Conditioned {
+        let conditioned = law.condition(&self.rows, &self.latents, &mut self.rngs, with_unknowns);
+        conditioned.complete(&self.rows, &mut self.latents, law.row_shape(), 1.0, &mut self.rngs);
+        conditioned
+    }
+
+    /// Redraws the other latent cells, and shows `watch` each column's cells as it goes.
+    pub(crate) fn redraw(
+        &mut self,
+        law: &RowLaw,
+        laws: &[ColumnLaw],
+        mut watch: impl FnMut(usize, ColumnCells<'_>, Contamination),
+    ) {
+        law.for_each_column(&self.rows, &mut self.latents, |column, cells, values| {
+            let shares = Contamination::of(law.outliers.as_ref(), column);
+            watch(column, cells, shares);
+            laws[column].redraw(cells, shares, &mut self.rngs, values);
+        });
+    }
+}
+
+impl Predictor {
+    /// The law of a row under each of the draws that are followed.
+    pub(crate) fn row_laws(&self) -> &[RowLaw] {
+        get_or_build::<Vec<_>>(&self.context.row_laws.0, || {
+            let count = if self.is_robust() { FOLLOWED_DRAWS } else { 1 };
+            let models: Vec<&RowModel> = self.spread(count).collect();
+            models.into_par_iter().map(|model| RowLaw::new(RowPosterior::of(model), model.outliers.clone())).collect()
+        })
+    }
+
+    /// Calls `visit` after each of `steps` steps of a robust model, and `watch` during them.
+    pub(crate) fn follow<'a>(
+        &'a self,
+        block: &RowBlock,
+        steps: usize,
+        mut watch: impl FnMut(usize, ColumnCells<'_>, Contamination),
+        mut visit: impl FnMut(&'a RowModel, Unknowns<'_>),
+    ) {
+        let (laws, draws) = (self.laws(), self.spread(FOLLOWED_DRAWS).zip(self.row_laws()).collect::<Vec<_>>());
+        let mut own = FollowedRows::new(&block.values, block.known.clone(), &laws, true, self.seed);
+        for _ in 0..SETTLING_STEPS {
+            own.complete(draws[0].1, false);
+            own.redraw(draws[0].1, &laws, |_, _, _| {});
+        }
+        for &(model, law) in draws.iter().step_by((FOLLOWED_DRAWS / steps).max(1)).cycle().take(steps) {
+            let [mean, deviations] = own.complete(law, true).unknowns.expect("they were asked for");
+            let scales: Vec<f64> = own.latents.weights.iter().map(|weight| weight.sqrt().recip()).collect();
+            let draw = scale_columns(deviations, &scales) + &mean;
+            visit(
+                model,
+                Unknowns { draw, mean: Some(mean), scales: Some(&scales), cells: Some(own.latents.values.t()) },
+            );
+            own.redraw(law, &laws, &mut watch);
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The first part of warm-up, which one chain does for all: it finds where to cut the stick and how to take the data.
+
+use ndarray::{Array1, Array2};
+use stickbreak_samplers::{ChainRng, Phase, Progress, chain_rng};
+
+use crate::error::Error;
+use crate::gibbs::{Likelihood, State};
+use crate::run::check_size;
+use crate::run::truncation::{Truncation, with_spare};
+use crate::settings::{AnswerSoFar, Settings};
+
+/// The components that a signal starts with, if their number is to be found.
+pub(crate) const FIRST_COMPONENTS: usize = 12;
+/// The sweeps after which a cut that is far too close is seen to be.
+const GLANCE: usize = 3;
+/// The sweeps that are compared with as many before them.
+const WINDOW: usize = 6;
+const MOST_WINDOWS: usize = 30;
+/// A random stream that no chain uses. The data alone choose the model, so that every seed samples one posterior.
+const SCOUT_STREAM: usize = 1 << 20;
+
+pub(crate) fn scout_rng() -> ChainRng {
+    chain_rng(0, SCOUT_STREAM)
+}
+
+/// How to run the scout of some data.
+pub(crate) struct Scout<'a> {
+    pub(crate) truncation: Truncation,
+    pub(crate) threshold: f64,
+    pub(crate) settings: &'a Settings,
+}
+
+impl Scout<'_> {
+    /// The number of components to start with.
+    pub(crate) fn first_components(&self) -> usize {
+        match self.truncation {
+            Truncation::Grow(most) => FIRST_COMPONENTS.min(most),
+            fixed => fixed.most(),
+        }
+    }
+
+    /// The log likelihood through some sweeps, and the dimension after them.
+    fn watch<L: Likelihood>(
+        &self,
+        state: &mut State<L>,
+        sweeps: usize,
+        done: &mut usize,
+        rng: &mut ChainRng,
+    ) -> Result<(Array1<f64>, usize), Error> {
+        let mut trace = Vec::new();
+        for _ in 0..sweeps {
+            self.settings.control.check()?;
+            trace.push(state.sweep(Phase::Warmup, rng));
+            *done += 1;
+            self.settings.control.report(Progress {
+                stage: "sizing",
+                chain: 0,
+                done: *done,
+                total: done.next_multiple_of(8 * WINDOW),
+            });
+        }
+        let dimension = state.record(self.threshold).dimension;
+        self.settings.on_answer.tell(AnswerSoFar { estimate: dimension, mean: dimension as f64, mean_mcse: None });
+        state.likelihood.revise(&mut state.factors, rng);
+        Ok((trace.into(), dimension))
+    }
+
+    /// Sweeps until the state shows no trend and has components to spare.
+    pub(crate) fn run<L: Likelihood>(&self, state: &mut State<L>, rng: &mut ChainRng) -> Result<(), Error> {
+        let (most, grows, done) = (self.truncation.most(), matches!(self.truncation, Truncation::Grow(_)), &mut 0);
+        let (mut earlier, mut windows) = (self.watch(state, GLANCE, done, rng)?, 0);
+        loop {
+            let (components, dimension) = (state.factors.free.len(), earlier.1);
+            // A cut that is close makes the noise seem larger, and so hides some dimensions.
+            if grows && components < most && with_spare(dimension) > components + 1 + components / 32 {
+                let more = if dimension + components / 16 >= components {
+                    2 * components
+                } else {
+                    with_spare(with_spare(dimension))
+                }
+                .min(most);
+                check_size(state.factors.vectors.0.iter().map(Array2::ncols).sum(), self.settings.chains, more)?;
+                state.resize(more, rng);
+                earlier = self.watch(state, GLANCE, done, rng)?;
+                continue;
+            }
+            let (trace, later) = self.watch(state, WINDOW, done, rng)?;
+            let rise = trace.mean().zip(earlier.0.mean()).map_or(0.0, |(later, earlier)| later - earlier);
+            // At rest, the log likelihood varies by about the root of the number of unknowns.
+            let unknowns = components * state.factors.vectors.0.iter().map(Array2::ncols).sum::<usize>();
+            let is_steady = rise.abs() < 1.5 * (unknowns as f64).sqrt().max(trace.std(1.0).min(0.1 * unknowns as f64))
+                && later.abs_diff(dimension) <= dimension / 40;
+            windows += 1;
+            earlier = (trace, later);
+            let spare = with_spare(later.max(dimension));
+            let is_done = is_steady && windows > 1 || windows >= MOST_WINDOWS;
+            if grows && (components > spare + spare / 4 + 8 || is_done && components > spare) {
+                state.resize(spare, rng);
+            }
+            if is_done {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// A copy of a scout's state, with this many components, for one chain to start from.
+pub(crate) fn fork<L: Likelihood>(scouted: &State<L>, components: usize, rng: &mut ChainRng) -> State<L> {
+    let mut state = scouted.clone();
+    state.resize(components, rng);
+    state.sweep(Phase::Warmup, rng);
+    state
+}
