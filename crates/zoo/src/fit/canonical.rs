@@ -76,9 +76,13 @@ fn reference(axes: &[Array2<f64>], groups: &[Range<usize>]) -> Array2<f64> {
 }
 
 /// Each of the model's columns' variance under one draw, noise included, or 0 if it has nothing to vary.
-fn total_variances(Snapshot { model, signal, .. }: &Snapshot, family: &Family, observed_mean: &[f64]) -> Vec<f64> {
+fn total_variances(
+    Snapshot { model, signal, variances, .. }: &Snapshot,
+    family: &Family,
+    observed_mean: &[f64],
+) -> Vec<f64> {
     let noise = |column: usize| match family {
-        Family::Real(_) => model.noise[column],
+        Family::Real(_) => variances[column],
         // That of the log of a log-normal with the mean and the variance of a typical count.
         _ => (observed_mean[column].recip() + model.noise[column % model.noise.len()]).ln_1p(),
     };

@@ -31,7 +31,7 @@ impl Fit {
             return Err(Error::NoRowsToProject);
         }
         let inspection = self.predictor.inspect(rows.into())?;
-Ok(Inspection { scores: self.scaled(inspection.scores), ..inspection })
+        Ok(Inspection { scores: self.scaled(inspection.scores), ..inspection })
     }
 
     /// The name of each covariate, and whether it is categorical.

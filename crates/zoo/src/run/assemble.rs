@@ -111,7 +111,7 @@ pub(crate) fn assemble(
     let spectrum = spectrum(&sampled.records);
     let mut dimension = dimension(&sampled.records, &spectrum, description.threshold);
     dimension.imposed = description.reported;
-dimension.mean_mcse = settling.dimension.error;
+    dimension.mean_mcse = settling.dimension.error;
     let reported = description.reported.unwrap_or(dimension.estimate).min(spectrum.nrows());
     let groups = overlapping(&spectrum, reported);
     notes.extend(plane_note(&groups));

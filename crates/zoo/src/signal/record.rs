@@ -91,6 +91,8 @@ pub(crate) struct Snapshot {
     pub(crate) pattern: Array2<f64>,
     /// A matrix with the right singular vectors of the signal, and its singular values per root of a row.
     pub(crate) signal: Array2<f64>,
+    /// For real values, each column's noise variance on the scale of `signal`.
+    pub(crate) variances: Vec<f64>,
     /// The training rows' free components, centred, where the canonical form is that of their signal.
     pub(crate) rows: Option<Array2<f64>>,
     /// The effects of those rows, if they have any.

@@ -94,5 +94,5 @@ pub(crate) fn snapshot(counts: &Counts, factors: &Factors) -> Snapshot {
     }
     let signal = reduced(&rows, &columns) / (rows.ncols() as f64).sqrt();
     let row_effects = factors.weighted(Side::Rows, factors.free.end..factors.len()).into_raw_vec_and_offset().0;
-    Snapshot { model, pattern: columns, signal, rows: Some(rows), row_effects }
+    Snapshot { model, pattern: columns, signal, variances: Vec::new(), rows: Some(rows), row_effects }
 }

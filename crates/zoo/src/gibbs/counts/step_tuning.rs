@@ -81,12 +81,12 @@ mod tests {
     use stickbreak_samplers::chain_rng;
 
     use super::*;
-use crate::data::sparse_counts::StoredCounts;
-use crate::family::counts::{CountFamily, CountNoises};
-use crate::signal::factors::Side;
     use crate::data::layer::Layer;
+    use crate::data::sparse_counts::StoredCounts;
+    use crate::family::counts::{CountFamily, CountNoises};
     use crate::gibbs::counts::pass::{CountLines, LineModel};
     use crate::linalg::{Metric, gram};
+    use crate::signal::factors::Side;
 
     #[test]
     fn a_line_that_lacks_the_cells_of_one_direction_is_found_loose_and_takes_more_steps() {

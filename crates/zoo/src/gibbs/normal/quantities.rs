@@ -111,6 +111,6 @@ pub(crate) fn snapshot(gaussian: &Gaussian, factors: &Factors) -> Snapshot {
     let (table, mut model) = (&*gaussian.table, row_model(gaussian, factors));
     model.design = scale_rows(model.design, factors.free.clone().map(|_| table.signal_ratio));
     model.noise.iter_mut().for_each(|variance| *variance /= 1.0 - table.carry_over.powi(2));
-    let pattern = LoneRow::new(gaussian, factors).pattern;
-    Snapshot { model, signal: pattern.clone(), pattern, rows: None, row_effects: Vec::new() }
+    let LoneRow { pattern, variances, .. } = LoneRow::new(gaussian, factors);
+    Snapshot { model, signal: pattern.clone(), pattern, variances, rows: None, row_effects: Vec::new() }
 }
