@@ -1,6 +1,7 @@
 //! A random stream for each row, so that a row's draws do not depend on the rows that come with it.
 
 use std::convert::Infallible;
+use std::ops::Range;
 
 use crate::error::Error;
 
@@ -25,11 +26,6 @@ pub(crate) fn fingerprint(cells: impl Iterator<Item = (usize, f64)>) -> u64 {
 impl RowRng {
     pub(crate) fn new(seed: u64, row: u64) -> Self {
         Self(scramble(scramble(seed) ^ row))
-    }
-
-    /// The streams of some consecutive rows.
-    pub(crate) fn several(seed: u64, rows: std::ops::Range<usize>) -> Vec<Self> {
-        rows.map(|row| Self::new(seed, row as u64)).collect()
     }
 
     #[inline(always)]
@@ -60,5 +56,24 @@ impl rand::TryRng for RowRng {
     fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
         bytes.fill_with(|| self.bits() as u8);
         Ok(())
+    }
+}
+
+/// The streams of some rows.
+pub(crate) struct RowStreams {
+    pub(crate) rngs: Vec<RowRng>,
+    /// For each row a uniform draw, which serves any number of rare events: each divides it by its chance of not
+    /// happening, and happens if that takes it to 1.
+    pub(crate) levels: Vec<f64>,
+}
+
+impl RowStreams {
+    pub(crate) fn new(seed: u64, rows: impl Iterator<Item = u64>) -> Self {
+        let mut rngs: Vec<RowRng> = rows.map(|row| RowRng::new(seed, row)).collect();
+        Self { levels: rngs.iter_mut().map(RowRng::uniform).collect(), rngs }
+    }
+
+    pub(crate) fn consecutive(seed: u64, rows: Range<usize>) -> Self {
+        Self::new(seed, rows.map(|row| row as u64))
     }
 }

@@ -11,7 +11,11 @@ const CELLS_PER_RUN: usize = 768;
 
 /// How many lines of this width are worked on together.
 pub(crate) fn lines_per_run(width: usize) -> usize {
-    (CELLS_PER_RUN / width.max(1)).max(1)
+    // Whole vectors leave no cells to a scalar loop.
+    match CELLS_PER_RUN / width.max(1) {
+        lines @ ..3 => lines.max(1),
+        lines => lines.next_multiple_of(8),
+    }
 }
 
 /// Observations that share their means, as lines x cells.

@@ -12,11 +12,13 @@ use stickbreak_autodiff::special::LN_SQRT_TAU;
 use crate::family::latent::{CellDensity, ColumnCells, LatentFamily, Treatment};
 use crate::family::normal_tails::{log_interval, normal_cdf, normal_density, normal_quantile};
 use crate::family::outliers::{Contamination, KindCounts};
+use crate::linalg::Real;
 use crate::numeric::{log_add, normal};
-use crate::row_rng::RowRng;
+use crate::row_rng::{RowRng, RowStreams};
 
 /// The scale of the strays' law, in standardised units.
 pub(crate) const STRAY_SCALE: f64 = 4.0;
+const AT_ONCE: usize = 128;
 const SIGNS: [f64; 2] = [-1.0, 1.0];
 
 /// A value at one end of a column that many cells have.
@@ -41,9 +43,8 @@ pub(crate) struct Continuous {
     pub(crate) bounds: [Option<f64>; 2],
 }
 
-#[inline(always)]
 fn stray_density(code: f64) -> f64 {
-    FRAC_1_PI * STRAY_SCALE / code.mul_add(code, STRAY_SCALE * STRAY_SCALE)
+    FRAC_1_PI * STRAY_SCALE / (code * code + STRAY_SCALE * STRAY_SCALE)
 }
 
 /// The chance that a stray lies beyond the limit of one end.
@@ -79,9 +80,13 @@ impl Continuous {
     }
 
     /// The end and the pile that an infinite code stands for.
+    #[inline(always)]
     fn pile(&self, code: f64) -> Option<(usize, Pile)> {
-        let end = usize::from(code > 0.0);
-        self.piles[end].filter(|_| code.is_infinite()).map(|pile| (end, pile))
+        if code.is_infinite() {
+            self.piles[usize::from(code > 0.0)].map(|pile| (usize::from(code > 0.0), pile))
+        } else {
+            None
+        }
     }
 
     /// For each end, the latent limit of predictions and the value beyond it.
@@ -97,12 +102,13 @@ impl Continuous {
         &self,
         (end, pile): (usize, Pile),
         [mean, sd]: [f64; 2],
+        stray_tails: [f64; 2],
         shares: Contamination,
         rng: &mut RowRng,
         counts: &mut KindCounts,
     ) -> f64 {
         let (depth, kept) = (SIGNS[end] * (mean - pile.limit) / sd, 1.0 - shares.ends[0] - shares.ends[1]);
-        let (tail, stray) = (normal_cdf(depth), kept * shares.stray * stray_tail(end, pile.limit));
+        let (tail, stray) = (normal_cdf(depth), kept * shares.stray * stray_tails[end]);
         let choice = rng.uniform() * (shares.ends[end] + stray + kept * (1.0 - shares.stray) * tail);
         if pile.is_stand_in || choice < shares.ends[end] {
             counts.ends[end] += 1.0;
@@ -152,40 +158,54 @@ impl LatentFamily for Continuous {
         &self,
         cells: ColumnCells<'_>,
         shares: Contamination,
-        rngs: &mut [RowRng],
+        streams: &mut RowStreams,
         latents: &mut [f64],
     ) -> KindCounts {
         let (ColumnCells { codes, means, sds }, count) = (cells, latents.len());
-        let (codes, means, sds, rngs) = (&codes[..count], &means[..count], &sds[..count], &mut rngs[..count]);
-        let prior_odds = shares.stray / (1.0 - shares.stray) * LN_SQRT_TAU.exp();
+        let (codes, means, sds, levels) =
+            (&codes[..count], &means[..count], &sds[..count], &mut streams.levels[..count]);
+        let stray_tails = [0, 1].map(|end| self.piles[end].map_or(0.0, |pile| stray_tail(end, pile.limit)));
+        let prior_odds = (shares.stray / (1.0 - shares.stray) * LN_SQRT_TAU.exp() * FRAC_1_PI * STRAY_SCALE) as f32;
         vectorized(
             #[inline(always)]
             || {
-                // The few cells that need a draw are marked with NaN, and drawn one by one.
-                let (mut ordinary, mut marked) = (0_usize, 0_usize);
-                for cell in 0..count {
-                    let (code, uniform) = (codes[cell], rngs[cell].uniform());
-                    let surprise = (code - means[cell]) / sds[cell];
-                    let odds = prior_odds * stray_density(code) * sds[cell] * inline::exp(0.5 * surprise * surprise);
-                    let is_ordinary = uniform >= odds * (1.0 - uniform);
-                    let other = if code.is_nan() { latents[cell] } else { f64::NAN };
-                    latents[cell] = if is_ordinary { code } else { other };
-                    ordinary += usize::from(is_ordinary);
-                    marked += usize::from(!is_ordinary & !code.is_nan());
-                }
-                let mut counts = KindCounts { ordinary: ordinary as f64, ..KindCounts::default() };
-                for cell in 0..if marked > 0 { count } else { 0 } {
-                    if !latents[cell].is_nan() {
-                        continue;
+                let (mut exact, mut others) = (0.0, 0.0);
+                for first in (0..count).step_by(AT_ONCE) {
+                    let own = first..count.min(first + AT_ONCE);
+                    let (codes, means, sds) = (&codes[own.clone()], &means[own.clone()], &sds[own.clone()]);
+                    let (levels, latents, length) = (&mut levels[own.clone()], &mut latents[own], codes.len());
+                    // The odds need few digits, and single precision halves their cost.
+                    let [mut odds, mut widths, mut sizes] = [[0_f32; AT_ONCE]; 3];
+                    for at in 0..length {
+                        (odds[at], widths[at], sizes[at]) =
+                            ((codes[at] - means[at]) as f32, sds[at] as f32, codes[at] as f32);
                     }
-                    let rng = &mut rngs[cell];
-                    latents[cell] = match self.pile(codes[cell]) {
-                        Some(pile) => self.redraw_in_pile(pile, [means[cell], sds[cell]], shares, rng, &mut counts),
-                        None => {
-                            counts.strays += 1.0;
-                            means[cell] + sds[cell] * normal(rng)
-                        }
-                    };
+                    for at in 0..length.next_multiple_of(16) {
+                        let (surprise, square) = (odds[at] / widths[at], sizes[at] * sizes[at]);
+                        let exponent = if surprise.abs() < 11.0 { 0.5 * surprise * surprise } else { 60.5 };
+                        let spread = (STRAY_SCALE * STRAY_SCALE) as f32 + if square < 1e10 { square } else { 1e10 };
+                        odds[at] = prior_odds * widths[at] * exponent.vector_exp() / spread;
+                    }
+                    let [mut are_exact, mut are_other] = [[0.0; AT_ONCE]; 2];
+                    for at in 0..length {
+                        let (code, is_exact) = (codes[at], codes[at].abs() < f64::INFINITY);
+                        let level = levels[at] * (1.0 + if is_exact { f64::from(odds[at]) } else { 0.0 });
+                        (levels[at], latents[at]) = (level, if is_exact { code } else { latents[at] });
+                        are_exact[at] = if is_exact { 1.0 } else { 0.0 };
+                        are_other[at] = if (level >= 1.0) | (code.abs() == f64::INFINITY) { 1.0 } else { 0.0 };
+                    }
+                    (exact, others) = (exact + inline::sum(&are_exact), others + inline::sum(&are_other));
+                }
+                let mut counts = KindCounts { ordinary: exact, ..KindCounts::default() };
+                for cell in 0..if others > 0.0 { count } else { 0 } {
+                    let rng = &mut streams.rngs[cell];
+                    if levels[cell] >= 1.0 {
+                        (counts.ordinary, counts.strays) = (counts.ordinary - 1.0, counts.strays + 1.0);
+                        (levels[cell], latents[cell]) = (rng.uniform(), means[cell] + sds[cell] * normal(rng));
+                    } else if let Some(pile) = self.pile(codes[cell]) {
+                        latents[cell] =
+                            self.redraw_in_pile(pile, [means[cell], sds[cell]], stray_tails, shares, rng, &mut counts);
+                    }
                 }
                 counts
             },

@@ -1,8 +1,8 @@
 //! Negative binomial counts among which are dropouts and strays.
 //!
 //! With its column's chance π a cell is a dropout, and is 0. Otherwise, with the table's chance ε, it is a stray: a
-//! positive count from a broad law that ignores the mean. Dropouts are summed out of a cell's term. Strays are drawn,
-//! and are then gaps.
+//! positive count from a broad law that ignores the mean. A fit draws both, and then takes them for gaps. For
+//! new rows, dropouts are summed out of each cell's term.
 
 use std::sync::LazyLock;
 
@@ -12,6 +12,7 @@ use stickbreak_samplers::ChainRng;
 
 use crate::family::counts::{CountCell, CountLaw};
 use crate::family::negative_binomial::{NegativeBinomial, log_risings};
+use crate::family::outliers::Contamination;
 use crate::linalg::Real;
 
 /// A stray is at least y with chance y to the minus this power.
@@ -95,8 +96,8 @@ fn stray_term(value: f64) -> f64 {
     log_stray_chance(value) + libm::lgamma(value + 1.0)
 }
 
-/// Turns the terms of one column's cells into the chance that each is a stray or, if it is 0, a dropout.
-pub(crate) fn doubt_cells(values: &[f64], terms: &mut [f64], dispersion: f64, stray_share: f64) {
+/// Turns the negative binomial terms of one column's cells into the chance that each is a stray or, if it is 0, a dropout.
+pub(crate) fn doubt_cells(values: &[f64], terms: &mut [f64], dispersion: f64, shares: Contamination) {
     let largest = values.iter().fold(0.0, |largest: f64, &value| if value > largest { value } else { largest });
     let tabulated = (largest as usize + 1).min(TABULATED).min(values.len().max(16));
     let is_beyond = |value: &&f64| **value >= tabulated as f64;
@@ -104,9 +105,9 @@ pub(crate) fn doubt_cells(values: &[f64], terms: &mut [f64], dispersion: f64, st
         (0..tabulated).map(|value| value as f64).chain(values.iter().filter(is_beyond).copied()).collect();
     log_risings(&mut risings, dispersion);
     let (table, beyond) = risings.split_at_mut(tabulated);
-    let prior = (stray_share / (1.0 - stray_share)).ln();
+    let prior = (shares.stray / (1.0 - shares.stray)).ln();
     table.iter_mut().zip(&*STRAY_TERMS).for_each(|(rising, stray)| *rising = prior + stray - *rising);
-    table[0] = 0.0;
+    table[0] = -keep_odds(shares.ends[0], shares.stray).ln();
     let mut beyond = beyond.iter();
     for (term, &value) in terms.iter_mut().zip(values) {
         let of_large = || {
@@ -118,8 +119,8 @@ pub(crate) fn doubt_cells(values: &[f64], terms: &mut [f64], dispersion: f64, st
     vectorized(
         #[inline(always)]
         || {
-            for (term, &value) in terms.iter_mut().zip(values) {
-                *term = (inline::exp(*term) + if value == 0.0 { 0.0 } else { 1.0 }).recip();
+            for term in terms {
+                *term = (1.0 + (term.clamp(-60.0, 60.0) as f32).vector_exp()).recip().wide();
             }
         },
     );

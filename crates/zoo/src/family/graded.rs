@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use stickbreak_autodiff::kernels::vectorized;
 
 use crate::family::latent::{CellDensity, ColumnCells, LatentFamily, Treatment};
-use crate::family::normal_tails::{log_interval, normal_cdf, normal_quantile, truncated_normal};
+use crate::family::normal_tails::{log_interval, normal_cdf, normal_quantile, truncated_normals};
 use crate::family::outliers::{Contamination, KindCounts};
-use crate::row_rng::RowRng;
+use crate::row_rng::RowStreams;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Graded {
@@ -75,11 +75,21 @@ impl LatentFamily for Graded {
     }
 
     fn first_latent(&self, code: f64) -> f64 {
-        let [lower, upper] = self.interval(code);
-        truncated_normal(lower, upper, 0.5)
+        match self.interval(code) {
+            [f64::NEG_INFINITY, f64::INFINITY] => 0.0,
+            [f64::NEG_INFINITY, upper] => upper.min(0.0) - 0.4,
+            [lower, f64::INFINITY] => lower.max(0.0) + 0.4,
+            [lower, upper] => 0.5 * (lower + upper),
+        }
     }
 
-    fn redraw(&self, cells: ColumnCells<'_>, _: Contamination, rngs: &mut [RowRng], latents: &mut [f64]) -> KindCounts {
+    fn redraw(
+        &self,
+        cells: ColumnCells<'_>,
+        _: Contamination,
+        streams: &mut RowStreams,
+        latents: &mut [f64],
+    ) -> KindCounts {
         const AT_ONCE: usize = 64;
         vectorized(
             #[inline(always)]
@@ -87,17 +97,17 @@ impl LatentFamily for Graded {
                 for (first, latents) in (0..).step_by(AT_ONCE).zip(latents.chunks_mut(AT_ONCE)) {
                     let (own, count) = (first..first + latents.len(), latents.len());
                     let [codes, means, sds] = [cells.codes, cells.means, cells.sds].map(|all| &all[own.clone()]);
-                    let (mut lower, mut upper, rngs) = ([0.0; AT_ONCE], [0.0; AT_ONCE], &mut rngs[own]);
-                    for cell in 0..count {
-                        [lower[cell], upper[cell]] = self.interval(codes[cell]);
+                    let [mut lower, mut upper, mut draws] = [[0.0; AT_ONCE]; 3];
+                    for (cell, rng) in streams.rngs[own].iter_mut().enumerate() {
+                        let (bounds, inverse) = (self.interval(codes[cell]), sds[cell].recip());
+                        (lower[cell], upper[cell]) =
+                            ((bounds[0] - means[cell]) * inverse, (bounds[1] - means[cell]) * inverse);
+                        draws[cell] = rng.uniform();
                     }
-                    let (codes, means, sds) = (&codes[..count], &means[..count], &sds[..count]);
-                    let (lower, upper, rngs) = (&lower[..count], &upper[..count], &mut rngs[..count]);
-                    for cell in 0..count {
-                        let (mean, inverse) = (means[cell], sds[cell].recip());
-                        let (lower, upper) = ((lower[cell] - mean) * inverse, (upper[cell] - mean) * inverse);
-                        let drawn = truncated_normal(lower, upper, rngs[cell].uniform()).mul_add(sds[cell], mean);
-                        latents[cell] = if codes[cell].is_nan() { latents[cell] } else { drawn };
+                    truncated_normals(&lower, &upper, &mut draws, count);
+                    for (cell, latent) in latents.iter_mut().enumerate() {
+                        *latent =
+                            if codes[cell].is_nan() { *latent } else { draws[cell].mul_add(sds[cell], means[cell]) };
                     }
                 }
             },

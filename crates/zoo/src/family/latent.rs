@@ -8,7 +8,7 @@ use crate::family::graded::Graded;
 use crate::family::outliers::{Contamination, KindCounts};
 use crate::gibbs::normal::collapsed::target::Target;
 use crate::linalg::Real;
-use crate::row_rng::RowRng;
+use crate::row_rng::RowStreams;
 
 /// How `pca` takes a column's values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,7 +69,7 @@ pub(crate) trait LatentFamily: Sync {
         &self,
         cells: ColumnCells<'_>,
         shares: Contamination,
-        rngs: &mut [RowRng],
+        streams: &mut RowStreams,
         latents: &mut [f64],
     ) -> KindCounts;
 

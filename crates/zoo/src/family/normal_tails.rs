@@ -34,7 +34,8 @@ pub(crate) fn normal_cdf(x: f64) -> f64 {
         1.00002368,
         -1.26551223,
     ];
-    let z = x.abs() * FRAC_1_SQRT_2;
+    // The cut keeps clear of subnormal numbers, which are slow.
+    let z = if x.abs() > 37.0 { 37.0 } else { x.abs() } * FRAC_1_SQRT_2;
     let t = z.mul_add(0.5, 1.0).recip();
     let tail = 0.5 * t * inline::exp(z.mul_add(-z, polynomial(t, FIT)));
     if x > 0.0 { 1.0 - tail } else { tail }
@@ -75,17 +76,30 @@ pub(crate) fn normal_quantile(chance: f64) -> f64 {
     if chance > 0.5 { -lower } else { lower }
 }
 
-/// The standard normal value that has a share `uniform` of the mass between two bounds on one side of it.
+/// Turns the first `count` uniform draws into standard normal ones between bounds.
+///
+/// Each stage is a loop of its own, since one long chain of dependent operations would leave the vector units idle.
 #[inline(always)]
-pub(crate) fn truncated_normal(lower: f64, upper: f64, uniform: f64) -> f64 {
-    // Only the lower tail keeps its digits.
-    let is_flipped = lower > -upper;
-    let (lower, upper) = if is_flipped { (-upper, -lower) } else { (lower, upper) };
-    let (below, within) = (normal_cdf(lower), normal_cdf(upper));
-    let value = normal_quantile(uniform.mul_add(within - below, below));
-    let value = if value < lower { lower } else { value };
-    let value = if value > upper { upper } else { value };
-    if is_flipped { -value } else { value }
+pub(crate) fn truncated_normals<const N: usize>(
+    lower: &[f64; N],
+    upper: &[f64; N],
+    draws: &mut [f64; N],
+    count: usize,
+) {
+    let ([mut below, mut within], count) = ([[0.0; N]; 2], count.next_multiple_of(8).min(N));
+    // Only the lower tail keeps its digits, so an interval that lies mostly above 0 is reflected.
+    for at in 0..count {
+        below[at] = normal_cdf(if lower[at] > -upper[at] { -upper[at] } else { lower[at] });
+    }
+    for at in 0..count {
+        within[at] = normal_cdf(if lower[at] > -upper[at] { -lower[at] } else { upper[at] });
+    }
+    for at in 0..count {
+        let value = normal_quantile(draws[at].mul_add(within[at] - below[at], below[at]));
+        let value = if lower[at] > -upper[at] { -value } else { value };
+        let value = if value < lower[at] { lower[at] } else { value };
+        draws[at] = if value > upper[at] { upper[at] } else { value };
+    }
 }
 
 /// The log chance of an interval of a standard normal, and its derivatives by the mean and by the log sd.
@@ -116,7 +130,9 @@ mod tests {
     fn a_truncated_draw_stays_within_its_bounds_however_far_out_they_lie() {
         for (lower, upper) in [(-1.0, 2.0), (60.0, f64::INFINITY), (f64::NEG_INFINITY, -60.0), (8.0, 8.1)] {
             for uniform in [1e-16, 0.3, 1.0 - 1e-16] {
-                let value = truncated_normal(lower, upper, uniform);
+                let mut draws = [uniform];
+                truncated_normals(&[lower], &[upper], &mut draws, 1);
+                let [value] = draws;
                 assert!(value.is_finite() && (lower..=upper).contains(&value), "{value}");
             }
         }

@@ -88,12 +88,14 @@ fn add_to_histogram(shares: &mut [f64], edges: &[f64], values: &Array2<f64>, wei
     }
 }
 
-fn judge(index: usize, replicates: &[[[f64; 5]; 2]]) -> CheckStatistic {
+/// Rows that carry noise over vary together as if they were fewer, which multiplies what is material by `latitude`.
+fn judge(index: usize, replicates: &[[[f64; 5]; 2]], latitude: f64) -> CheckStatistic {
     let [observed, simulated] =
         [0, 1].map(|side| replicates.iter().map(|pair| pair[side][index]).collect::<Array1<f64>>());
     let simulated_sd = simulated.std(1.0);
     let [observed, simulated] = [observed, simulated].map(|values| values.mean().unwrap_or(f64::NAN));
-    let flagged = observed > simulated + SURPRISING_SDS * simulated_sd && observed > MATERIAL_RATIO * simulated + 0.01;
+    let flagged =
+        observed > simulated + SURPRISING_SDS * simulated_sd && observed > latitude * MATERIAL_RATIO * simulated + 0.01;
     let (name, meaning) = STATISTICS[index];
     let warning =
         flagged.then(|| format!("{meaning} (The {name} is {observed:.2}, against {simulated:.2} in simulations.)"));
@@ -143,8 +145,9 @@ impl Predictor {
             let (mut observed, mut simulated) = (vec![0.0; edges.len() - 1], vec![0.0; edges.len() - 1]);
             add_to_histogram(&mut observed, &edges, &draws[0].cells, weight);
             tables.iter().for_each(|table| add_to_histogram(&mut simulated, &edges, table, weight / REPLICATES as f64));
+            let latitude = ((1.0 + self.context.carry_over.powi(2)) / (1.0 - self.context.carry_over.powi(2))).sqrt();
             let statistics =
-                (0..STATISTICS.len() - usize::from(!counts)).map(|index| judge(index, &replicates)).collect();
+                (0..STATISTICS.len() - usize::from(!counts)).map(|index| judge(index, &replicates, latitude)).collect();
             Some(PredictiveCheck { statistics, edges, observed, simulated })
         });
         Ok(checks.pop().and_then(|(_, check)| check))

@@ -129,16 +129,12 @@ impl Predictor {
     /// The posterior means of some real cells, each from the mean and the variance of its latent value.
     fn real_means(&self, block: &RowBlock, cells: &[(usize, usize)], rng: &mut ChainRng) -> Vec<f64> {
         let (laws, count, mut moments) = (self.laws(), self.draws_for_means(), vec![[0.0; 2]; cells.len()]);
-        let pivots: Vec<Option<f64>> = laws.iter().map(|law| law.pivot()).collect();
         self.condition(block, count, rng, |model, unknowns, _| {
             let [means, draws] = [unknowns.typical(), &unknowns.draw].map(|own| model.linear(own, &block.known));
             for (&cell, [sum, squares]) in cells.iter().zip(&mut moments) {
                 let noise = model.noise[cell.1];
                 let (mean, variance) =
                     (means[cell], (draws[cell] - means[cell]).powi(2) + noise * unknowns.scale(cell.0).powi(2));
-                // A latent scale that is free drifts among the draws, and must not pass for doubt about the cell.
-                let (mean, variance) = pivots[cell.1]
-                    .map_or((mean, variance), |pivot| (pivot + (mean - pivot) / noise.sqrt(), variance / noise));
                 (*sum, *squares) = (*sum + mean, *squares + mean * mean + variance);
             }
         });

@@ -11,19 +11,19 @@ use crate::gibbs::normal::rows::RowPosterior;
 use crate::linalg::{Rows, scale_columns};
 use crate::parallel::get_or_build;
 use crate::predict::family::{RowBlock, Unknowns};
-use crate::row_rng::{RowRng, fingerprint};
+use crate::row_rng::{RowStreams, fingerprint};
 use crate::signal::row_model::RowModel;
 
 /// The posterior draws that rows are followed through.
 pub(crate) const FOLLOWED_DRAWS: usize = 32;
 /// The steps that rows take first, to find their strays.
-const SETTLING_STEPS: usize = 6;
+const SETTLING_STEPS: usize = 5;
 
 /// Some rows, one draw of what they leave unknown, and their random streams.
 pub(crate) struct FollowedRows {
     pub(crate) rows: CodedRows,
     pub(crate) latents: LatentRows,
-    pub(crate) rngs: Vec<RowRng>,
+    pub(crate) rngs: RowStreams,
 }
 
 impl FollowedRows {
@@ -36,7 +36,7 @@ impl FollowedRows {
         seed: u64,
     ) -> Self {
         let cells = |row: usize| values.line(row).iter().copied().enumerate().filter(|cell| !cell.1.is_nan());
-        let rngs = (0..values.nrows()).map(|row| RowRng::new(seed, fingerprint(cells(row)))).collect();
+        let rngs = RowStreams::new(seed, (0..values.nrows()).map(|row| fingerprint(cells(row))));
         let rows = CodedRows::encode(values.view(), laws, known);
         Self { latents: rows.start(laws, is_robust), rows, rngs }
     }
@@ -83,11 +83,13 @@ impl Predictor {
     ) {
         let (laws, draws) = (self.laws(), self.spread(FOLLOWED_DRAWS).zip(self.row_laws()).collect::<Vec<_>>());
         let mut own = FollowedRows::new(&block.values, block.known.clone(), &laws, true, self.seed);
+        own.complete(draws[0].1, false);
         for _ in 0..SETTLING_STEPS {
-            own.complete(draws[0].1, false);
             own.redraw(draws[0].1, &laws, |_, _, _| {});
+            own.complete(draws[0].1, false);
         }
         for &(model, law) in draws.iter().step_by((FOLLOWED_DRAWS / steps).max(1)).cycle().take(steps) {
+            own.redraw(law, &laws, &mut watch);
             let [mean, deviations] = own.complete(law, true).unknowns.expect("they were asked for");
             let scales: Vec<f64> = own.latents.weights.iter().map(|weight| weight.sqrt().recip()).collect();
             let draw = scale_columns(deviations, &scales) + &mean;
@@ -95,7 +97,6 @@ impl Predictor {
                 model,
                 Unknowns { draw, mean: Some(mean), scales: Some(&scales), cells: Some(own.latents.values.t()) },
             );
-            own.redraw(law, &laws, &mut watch);
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::data::sparse_counts::StoredCounts;
 use crate::data::sparse_rows::Lists;
 use crate::family::counts::{CountFamily, CountNoises, with_law};
 use crate::family::dropouts::doubt_cells;
+use crate::family::outliers::Contamination;
 use crate::gibbs::counts::contamination::for_each_line;
 use crate::gibbs::counts::lines::{Point, Regression, metropolis_rule};
 use crate::gibbs::counts::pass::{CountLines, LineModel, Pass};
@@ -122,7 +123,12 @@ impl<'a> RowTracker<'a> {
         let counts = transposed(values.view(), |value| if value.is_nan() { 0.0 } else { value });
         self.doubts.clear();
         for column in 0..counts.nrows() {
-            doubt_cells(counts.line(column), doubts.line_mut(column), self.model.noise[column], outliers.stray_share);
+            doubt_cells(
+                counts.line(column),
+                doubts.line_mut(column),
+                self.model.noise[column],
+                Contamination::of(Some(outliers), column),
+            );
             let cells = doubts.line(column).iter().zip(counts.line(column)).enumerate();
             let strays = cells.filter(|(_, (doubt, count))| **doubt >= 0.5 && **count > 0.0);
             self.doubts.extend(strays.map(|(row, (doubt, _))| ((row, column), *doubt)));

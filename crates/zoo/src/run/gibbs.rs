@@ -30,7 +30,7 @@ const MOST_GROWTH: f64 = 0.2;
 const MOST_KEPT: usize = 2000;
 const FEWEST_KEPT: usize = 400;
 /// The work, in [`Likelihood::work`] for each chain, that a fit spends on converging before it may stop as settled.
-const ALLOWANCE: usize = 300_000_000;
+const ALLOWANCE: usize = 120_000_000;
 /// The shortest first rounds of warm-up and of sampling, for costly fits whose chains start warm.
 const SHORTEST_WARMUP_ROUND: usize = 8;
 const SHORTEST_ROUND: usize = 16;

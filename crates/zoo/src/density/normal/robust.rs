@@ -20,7 +20,7 @@ use crate::gibbs::normal::latents::Latents;
 use crate::gibbs::normal::table::{CodedTable, Layout};
 use crate::linalg::{Rows, product, scale_columns};
 use crate::numeric::normal;
-use crate::row_rng::RowRng;
+use crate::row_rng::RowStreams;
 use crate::signal::factors::{Factors, Side};
 
 pub(crate) struct RobustDensity {
@@ -73,7 +73,7 @@ impl RobustDensity {
         let (law, latent) = (state.likelihood.row_law(&factors), factors.latent(Side::Rows));
         factors.vectors[Side::Rows] = Array2::zeros((factors.len(), self.table.rows));
         for ((block, rows), latents) in self.table.blocks().zip(latents) {
-            let unknowns = law.condition(block, latents, &mut RowRng::several(0, rows.clone()), true).unknowns;
+            let unknowns = law.condition(block, latents, &mut RowStreams::consecutive(0, rows.clone()), true).unknowns;
             let [means, deviations] = unknowns.expect("they were asked for");
             let roots: Vec<f64> = latents.weights.iter().map(|weight| weight.sqrt()).collect();
             factors.vectors[Side::Rows]
@@ -190,7 +190,7 @@ impl Density<Gaussian> for RobustDensity {
                     product(factors.weighted(Side::Columns, 0..factors.len()).t(), factors.vectors[Side::Rows].view());
                 let means = scale_columns(signal, &scales) + self.carried.t();
                 for ((block, rows), latents) in table.blocks().zip(latents) {
-                    let rngs = &mut RowRng::several(rng.random(), rows.clone());
+                    let rngs = &mut RowStreams::consecutive(rng.random(), rows.clone());
                     latents.weights.copy_from_slice(&weights[rows.clone()]);
                     for (column, law) in table.laws.iter().enumerate() {
                         let sds: Vec<f64> =

@@ -7,7 +7,7 @@ use crate::data::histogram::Histogram;
 use crate::data::sparse_rows::Lists;
 use crate::family::dropouts::{DROPOUT_PRIOR, doubt_cells, log_stray_chance};
 use crate::family::negative_binomial::log_normaliser;
-use crate::family::outliers::{KindCounts, Outliers, draw_stray_share};
+use crate::family::outliers::{Contamination, KindCounts, Outliers, draw_stray_share};
 use crate::gibbs::counts::pass::{CellValue, Pass};
 use crate::numeric::{dirichlet, slice};
 use crate::row_rng::RowRng;
@@ -21,17 +21,14 @@ pub(crate) struct CountOutliers {
     pub(crate) shares: Outliers,
     /// The logarithm of b, where each column's share of dropouts is Beta(1, b).
     pub(crate) log_rarity: f64,
-    /// Each line's strays.
-    pub(crate) strays: Sides<Lists>,
+    /// Each line's strays and dropouts.
+    pub(crate) left_out: Sides<Lists>,
     /// Their values in each column.
-    stray_values: Vec<Histogram>,
+    values: Vec<Histogram>,
 }
 
-/// What was drawn of one column's cells.
-pub(crate) struct DrawnColumn {
-    strays: Vec<(u32, f64)>,
-    dropouts: f64,
-}
+/// The row and the count of each of one column's strays and dropouts.
+pub(crate) struct DrawnColumn(Vec<(u32, f64)>);
 
 /// Calls `visit` with each of the `lines` lines that a pass has predicted, its counts, and their terms. A gap is −1.
 pub(crate) fn for_each_line(pass: &mut dyn Pass, lines: usize, mut visit: impl FnMut(usize, &mut [f64], &mut [f64])) {
@@ -48,18 +45,24 @@ pub(crate) fn for_each_line(pass: &mut dyn Pass, lines: usize, mut visit: impl F
 
 impl DrawnColumn {
     /// From the column's counts and their terms.
-    pub(crate) fn new(counts: &[f64], terms: &mut [f64], dispersion: f64, stray_share: f64, rng: &mut RowRng) -> Self {
-        doubt_cells(counts, terms, dispersion, stray_share);
+    pub(crate) fn new(
+        counts: &[f64],
+        terms: &mut [f64],
+        dispersion: f64,
+        shares: Contamination,
+        rng: &mut RowRng,
+    ) -> Self {
+        doubt_cells(counts, terms, dispersion, shares);
         // One uniform draw serves until a cell is chosen, since few are.
-        let (mut drawn, mut level, mut survival) = (Self { strays: Vec::new(), dropouts: 0.0 }, rng.uniform(), 1.0);
+        let (mut drawn, mut level, mut survival) = (Vec::new(), rng.uniform(), 1.0);
         for ((row, &count), doubt) in (0..).zip(counts).zip(&*terms).filter(|((_, count), _)| **count >= 0.0) {
             survival *= 1.0 - doubt;
             if survival < level {
                 (level, survival) = (rng.uniform(), 1.0);
-                if count == 0.0 { drawn.dropouts += 1.0 } else { drawn.strays.push((row, count)) }
+                drawn.push((row, count));
             }
         }
-        drawn
+        Self(drawn)
     }
 }
 
@@ -69,31 +72,31 @@ impl CountOutliers {
         Self {
             shares: Outliers { row_shape: None, stray_share: FIRST_STRAY_SHARE, end_shares },
             log_rarity: DROPOUT_PRIOR[0],
-            strays: Sides([rows, columns].map(|lines| Lists::new().transposed(lines))),
-            stray_values: vec![Histogram::default(); columns],
+            left_out: Sides([rows, columns].map(|lines| Lists::new().transposed(lines))),
+            values: vec![Histogram::default(); columns],
         }
     }
 
-    /// Takes what was drawn of every column as the strays.
-    pub(crate) fn set_strays(&mut self, drawn: &[DrawnColumn]) {
+    /// Takes what was drawn of every column.
+    pub(crate) fn set(&mut self, drawn: &[DrawnColumn]) {
         let mut by_column = Lists::new();
-        drawn.iter().for_each(|column| by_column.push(column.strays.iter().map(|stray| stray.0)));
-        self.strays = Sides([by_column.transposed(self.strays[Side::Rows].len()), by_column]);
-        self.stray_values =
-            drawn.iter().map(|column| Histogram::of(column.strays.iter().map(|stray| stray.1))).collect();
+        drawn.iter().for_each(|column| by_column.push(column.0.iter().map(|cell| cell.0)));
+        self.left_out = Sides([by_column.transposed(self.left_out[Side::Rows].len()), by_column]);
+        self.values = drawn.iter().map(|column| Histogram::of(column.0.iter().map(|cell| cell.1))).collect();
+    }
+
+    /// The kinds of each column's cells, given the histogram of them all.
+    fn kinds(&self, histograms: &[Histogram]) -> Vec<KindCounts> {
+        let kinds = |(left_out, all): (&Histogram, &Histogram)| {
+            let (count, dropouts) = (left_out.totals()[0], left_out.zeros());
+            KindCounts { ordinary: all.totals()[0] - count, strays: count - dropouts, ends: [dropouts, 0.0] }
+        };
+        self.values.iter().zip(histograms).map(kinds).collect()
     }
 
     /// Draws the shares of strays and of dropouts.
-    pub(crate) fn draw_shares(&mut self, drawn: &[DrawnColumn], histograms: &[Histogram], rng: &mut ChainRng) {
-        let kinds = |(column, histogram): (&DrawnColumn, &Histogram)| {
-            let strays = column.strays.len() as f64;
-            KindCounts {
-                ordinary: histogram.totals()[0] - strays - column.dropouts,
-                strays,
-                ends: [column.dropouts, 0.0],
-            }
-        };
-        let kinds: Vec<KindCounts> = drawn.iter().zip(histograms).map(kinds).collect();
+    pub(crate) fn draw_shares(&mut self, histograms: &[Histogram], rng: &mut ChainRng) {
+        let kinds = self.kinds(histograms);
         self.shares.stray_share = draw_stray_share(&kinds, rng);
         // With the columns' shares integrated out, so that it can move when they are all near 0.
         let log_density = |log: f64| {
@@ -113,20 +116,19 @@ impl CountOutliers {
 
     /// The terms of a column's log likelihood that hold its dispersion and not its means.
     pub(crate) fn log_normaliser(&self, column: usize, histogram: &Histogram, dispersion: f64) -> f64 {
-        log_normaliser(histogram, dispersion) - log_normaliser(&self.stray_values[column], dispersion)
+        log_normaliser(histogram, dispersion) - log_normaliser(&self.values[column], dispersion)
     }
 
     /// Those that hold neither.
     pub(crate) fn log_constant(&self, histograms: &[Histogram]) -> f64 {
         let stray = self.shares.stray_share;
-        let of_column = |((histogram, strays), [dropout, _]): ((&Histogram, &Histogram), &[f64; 2])| {
-            let (zeros, positive) = (histogram.zeros(), histogram.totals()[0] - histogram.zeros());
-            let of_stray =
-                |(value, times): (&f64, &f64)| times * (log_stray_chance(*value) + (stray / (1.0 - stray)).ln());
-            zeros * dropout.max(1e-20).ln()
-                + positive * ((-dropout).ln_1p() + (-stray).ln_1p())
-                + strays.values.iter().zip(&strays.times).map(of_stray).sum::<f64>()
+        let of_column = |((kinds, left_out), [dropout, _]): ((KindCounts, &Histogram), &[f64; 2])| {
+            let strays = left_out.values.iter().zip(&left_out.times).filter(|(value, _)| **value > 0.0);
+            kinds.ends[0] * dropout.ln()
+                + (kinds.ordinary + kinds.strays) * (-dropout).ln_1p()
+                + kinds.ordinary * (-stray).ln_1p()
+                + strays.map(|(value, times)| times * (log_stray_chance(*value) + stray.ln())).sum::<f64>()
         };
-        histograms.iter().zip(&self.stray_values).zip(&self.shares.end_shares).map(of_column).sum()
+        self.kinds(histograms).into_iter().zip(&self.values).zip(&self.shares.end_shares).map(of_column).sum()
     }
 }

@@ -25,6 +25,7 @@ use stickbreak_samplers::{ChainRng, Phase};
 use crate::data::sparse_rows::Lists;
 use crate::family::counts::{CountFamily, CountNoises};
 use crate::family::negative_binomial::log_normaliser;
+use crate::family::outliers::Contamination;
 use crate::gibbs::Likelihood;
 use crate::gibbs::counts::contamination::{CountOutliers, DrawnColumn, for_each_line};
 use crate::gibbs::counts::dispersion::{Dispersions, Judgement};
@@ -84,15 +85,11 @@ impl Counts {
     }
 
     fn noises(&self) -> CountNoises {
-        self.noises_with(self.dispersions.values())
-    }
-
-    fn noises_with(&self, dispersions: Vec<f64>) -> CountNoises {
-        CountNoises::new(dispersions, self.outliers.as_ref().map(|outliers| &outliers.shares))
+        CountNoises::new(self.dispersions.values(), None)
     }
 
     fn strays(&self, side: Side) -> Option<&Lists> {
-        self.outliers.as_ref().map(|outliers| &outliers.strays[side])
+        self.outliers.as_ref().map(|outliers| &outliers.left_out[side])
     }
 
     /// The result of `visit` on each block of a side's lines, whose strays are gaps.
@@ -135,7 +132,8 @@ impl Counts {
     /// Calls `change` on the dispersions, with the means of judging others.
     fn change_dispersions(&mut self, factors: &Factors, change: impl FnOnce(&mut Dispersions, Judgement<'_>)) {
         let judge = |candidates: &[Vec<f64>]| {
-            let noises: Vec<CountNoises> = candidates.iter().map(|values| self.noises_with(values.clone())).collect();
+            let noises: Vec<CountNoises> =
+                candidates.iter().map(|values| CountNoises::new(values.clone(), None)).collect();
             let side = if self.outliers.is_some() { Side::Columns } else { factors.long_side() };
             let blocks = self.map_blocks(side, factors, |pass, _| pass.terms(&noises));
             let fit = |(index, values): (usize, &Vec<f64>)| {
@@ -160,7 +158,8 @@ impl Counts {
         let blocks = problem.map_blocks(Side::Columns, factors, regressors.model(&noises, None), |pass, columns| {
             let mut drawn = Vec::with_capacity(columns.len());
             for_each_line(pass, columns.len(), |line, counts, terms| {
-                let (column, share) = (columns.start + line, outliers.shares.stray_share);
+                let (column, share) =
+                    (columns.start + line, Contamination::of(Some(&outliers.shares), columns.start + line));
                 drawn.push(DrawnColumn::new(
                     counts,
                     terms,
@@ -172,9 +171,9 @@ impl Counts {
             drawn
         });
         let drawn: Vec<DrawnColumn> = blocks.into_iter().flatten().collect();
-        outliers.set_strays(&drawn);
+        outliers.set(&drawn);
         if with_shares {
-            outliers.draw_shares(&drawn, &problem.column_histograms, rng);
+            outliers.draw_shares(&problem.column_histograms, rng);
         }
     }
 

@@ -20,6 +20,7 @@ use crate::signal::factors::{Factors, Side, Sides};
 pub(crate) struct CountProblem {
     /// Row by row.
     pub(crate) counts: StoredCounts,
+    /// Strays and dropouts are drawn, so these have the law of the other cells.
     pub(crate) lines: Sides<CountLines>,
     pub(crate) family: CountFamily,
     /// That of all the counts, unless only their sums were given; and, if there are outliers, that of each column.

@@ -15,7 +15,7 @@ use crate::linalg::{
 };
 use crate::numeric::{gamma, normal};
 use crate::parallel::CELLS_IN_CACHE;
-use crate::row_rng::RowRng;
+use crate::row_rng::RowStreams;
 
 /// The columns whose conditional means one matrix product serves.
 const PANEL: usize = 16;
@@ -155,10 +155,10 @@ impl Conditioned {
         latents: &mut LatentRows,
         shape: Option<f64>,
         widening: f64,
-        rngs: &mut [RowRng],
+        streams: &mut RowStreams,
     ) {
         if let Some(shape) = shape {
-            for (row, (weight, rng)) in latents.weights.iter_mut().zip(rngs).enumerate() {
+            for (row, (weight, rng)) in latents.weights.iter_mut().zip(&mut streams.rngs).enumerate() {
                 let rate = shape + 0.5 * self.squares[row] / (widening * widening);
                 *weight = (gamma(shape + 0.5 * rows.counts[row], rng) / rate).max(1e-100);
             }
@@ -219,7 +219,7 @@ impl RowLaw {
         &self,
         rows: &CodedRows,
         latents: &LatentRows,
-        rngs: &mut [RowRng],
+        streams: &mut RowStreams,
         with_unknowns: bool,
     ) -> Conditioned {
         let (posterior, baseline) = (&self.posterior, self.baseline(rows));
@@ -227,10 +227,10 @@ impl RowLaw {
         let mut standard = self.standardised(baseline, &latents.values);
         rows.gaps().for_each(|gap| standard[gap] = 0.0);
         let (size, log_constants) = (posterior.design.nrows(), posterior.log_constants());
-        let deviates = |chosen: &mut dyn Iterator<Item = usize>, count: usize, rngs: &mut [RowRng]| {
+        let deviates = |chosen: &mut dyn Iterator<Item = usize>, count: usize, streams: &mut RowStreams| {
             let mut deviates = Array2::zeros((size, count));
             chosen.enumerate().for_each(|(place, row)| {
-                deviates.column_mut(place).map_inplace(|value| *value = normal(&mut rngs[row]))
+                deviates.column_mut(place).map_inplace(|value| *value = normal(&mut streams.rngs[row]))
             });
             deviates
         };
@@ -244,7 +244,7 @@ impl RowLaw {
         let mut log_constant =
             rows.len() as f64 * log_constants.iter().sum::<f64>() + self.metric.log_determinant(complete);
         let mut unknowns = with_unknowns.then(|| {
-            [whitened, deviates(&mut (0..rows.len()), rows.len(), rngs)].map(|steps| self.metric.colour(steps))
+            [whitened, deviates(&mut (0..rows.len()), rows.len(), streams)].map(|steps| self.metric.colour(steps))
         });
 
         let mut gaps = Vec::with_capacity(rows.gaps.len());
@@ -253,8 +253,8 @@ impl RowLaw {
             let whitened =
                 metric.whiten(product(posterior.design.view(), gather_columns(standard.view(), &rows.gap_rows).view()));
             rows.gap_rows.iter().zip(column_squares(&whitened)).for_each(|(&row, own)| explained[row] = own);
-            let own =
-                [whitened, deviates(&mut rows.gap_rows.iter().copied(), count, rngs)].map(|steps| metric.colour(steps));
+            let own = [whitened, deviates(&mut rows.gap_rows.iter().copied(), count, streams)]
+                .map(|steps| metric.colour(steps));
             let [means, signals] = own.each_ref().map(|unknowns| product(posterior.design.t(), unknowns.view()));
             log_constant += metric.log_determinant(count);
             for (&[column, place], offset) in rows.gaps.iter().zip(offsets) {
@@ -262,7 +262,7 @@ impl RowLaw {
                 gaps.push([
                     offset + sd * means[cell],
                     sd * signals[cell],
-                    sd * normal(&mut rngs[rows.gap_rows[cell[1]]]),
+                    sd * normal(&mut streams.rngs[rows.gap_rows[cell[1]]]),
                 ]);
                 log_constant -= log_constants[cell[0]];
             }
@@ -324,11 +324,11 @@ impl RowLaw {
         laws: &[ColumnLaw],
         rows: &CodedRows,
         latents: &mut LatentRows,
-        rngs: &mut [RowRng],
+        streams: &mut RowStreams,
     ) -> Vec<KindCounts> {
         let mut counts = Vec::with_capacity(laws.len());
         self.for_each_column(rows, latents, |column, cells, values| {
-            counts.push(laws[column].redraw(cells, Contamination::of(self.outliers.as_ref(), column), rngs, values));
+            counts.push(laws[column].redraw(cells, Contamination::of(self.outliers.as_ref(), column), streams, values));
         });
         counts
     }

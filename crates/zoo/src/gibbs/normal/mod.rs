@@ -24,6 +24,7 @@ use stickbreak_autodiff::kernels::dot;
 use stickbreak_samplers::{ChainRng, Phase};
 
 use crate::data::scatter::Complete;
+use crate::family::latent::Treatment;
 use crate::family::outliers::Outliers;
 use crate::gibbs::Likelihood;
 use crate::gibbs::normal::collapsed::{Collapsed, FEW_COLUMNS};
@@ -33,7 +34,7 @@ use crate::gibbs::normal::residuals::Residuals;
 use crate::gibbs::normal::rows::{RowPosterior, add_information, relaxed_step};
 use crate::gibbs::normal::table::CodedTable;
 use crate::gibbs::quadratic::Quadratic;
-use crate::linalg::{BatchedCholesky, LineMajor, Metric, Rows, eigen, gram, row_major, scale_columns};
+use crate::linalg::{BatchedCholesky, LineMajor, Metric, Rows, column_squares, eigen, gram, row_major, scale_columns};
 use crate::numeric::{chi_squared, normal};
 use crate::parallel::{in_random_pieces, split};
 use crate::signal::factors::{Factors, Side};
@@ -93,11 +94,18 @@ impl Gaussian {
     }
 
     /// As of the last update of the rows.
-    pub(crate) fn log_marginal(&self) -> f64 {
+    pub(crate) fn log_marginal(&self, factors: &Factors) -> f64 {
+        // A graded column's latent scale is all but arbitrary, so its density is taken in units of its own sd.
+        let signals = column_squares(&factors.weighted(Side::Columns, factors.free.clone()));
+        let graded = self.table.laws.iter().enumerate().filter(|(_, law)| law.treatment() == Treatment::Ordinal);
+        let rescaling = graded
+            .map(|(column, _)| 0.5 * self.table.counts[column] * (signals[column] + self.noise.variances[column]).ln());
         let jacobian =
             |(row, weight): (usize, &f64)| 0.5 * self.table.codes.columns.get(row).len() as f64 * weight.ln();
-        self.log_latent
-            .unwrap_or_else(|| self.log_working + self.latents.weights().iter().enumerate().map(jacobian).sum::<f64>())
+        rescaling.sum::<f64>()
+            + self.log_latent.unwrap_or_else(|| {
+                self.log_working + self.latents.weights().iter().enumerate().map(jacobian).sum::<f64>()
+            })
     }
 
     /// The working rows, if their unknowns can be integrated out of a Hamiltonian move.
@@ -245,7 +253,7 @@ impl Likelihood for Gaussian {
         }
         self.refresh(factors, Some(prior), rng);
         self.draw_rows(factors, relaxation, rng);
-        self.log_marginal()
+        self.log_marginal(factors)
     }
 
     fn resize(&mut self, factors: &mut Factors, prior: &WeightPrior, components: usize, rng: &mut ChainRng) {

@@ -44,8 +44,6 @@ struct LoneRow {
     /// Its loadings and its noise variances. A graded column, whose scale is arbitrary, has a variance of 1 in all.
     pattern: Array2<f64>,
     variances: Vec<f64>,
-    /// What that multiplied each column by.
-    scales: Vec<f64>,
 }
 
 impl LoneRow {
@@ -58,16 +56,15 @@ impl LoneRow {
         };
         let scales: Vec<f64> = table.laws.iter().zip(totals).map(scale).collect();
         let variances = variances.zip(&scales).map(|(variance, scale)| variance * scale * scale).collect();
-        Self { pattern: scale_columns(pattern, &scales), variances, scales }
+        Self { pattern: scale_columns(pattern, &scales), variances }
     }
 }
 
 pub(crate) fn record(gaussian: &Gaussian, factors: &Factors, threshold: f64) -> Record {
     let (table, noise) = (&*gaussian.table, &gaussian.noise);
-    let LoneRow { pattern, variances: noises, scales } = LoneRow::new(gaussian, factors);
-    let rescaling: f64 = table.counts.iter().zip(scales).map(|(count, scale)| count * scale.ln()).sum();
+    let LoneRow { pattern, variances: noises } = LoneRow::new(gaussian, factors);
     let strengths = strengths(table, &noise.variances, factors, threshold);
-    let mut record = Record::new(gaussian.log_marginal() - rescaling, strengths, threshold);
+    let mut record = Record::new(gaussian.log_marginal(factors), strengths, threshold);
     let variances = if pattern.nrows() * table.map.columns.len() <= MOST_RECORDED_LOADINGS {
         let axes = principal_axes(pattern.view());
         record.loadings = Some(table.map.loadings(&axes));
@@ -111,6 +108,19 @@ pub(crate) fn snapshot(gaussian: &Gaussian, factors: &Factors) -> Snapshot {
     let (table, mut model) = (&*gaussian.table, row_model(gaussian, factors));
     model.design = scale_rows(model.design, factors.free.clone().map(|_| table.signal_ratio));
     model.noise.iter_mut().for_each(|variance| *variance /= 1.0 - table.carry_over.powi(2));
-    let LoneRow { pattern, variances, .. } = LoneRow::new(gaussian, factors);
+    let LoneRow { pattern, variances } = LoneRow::new(gaussian, factors);
+    fix_free_scales(&mut model, &table.laws);
     Snapshot { model, signal: pattern.clone(), pattern, variances, rows: None, row_effects: Vec::new() }
+}
+
+/// Gives a variance of 1 to each latent column whose scale the data leave free, so that all draws share one.
+pub(crate) fn fix_free_scales(model: &mut RowModel, laws: &[ColumnLaw]) {
+    for (column, pivot) in laws.iter().enumerate().filter_map(|(column, law)| Some((column, law.pivot()?))) {
+        let factor = (model.design.column(column).pow2().sum() + model.noise[column]).sqrt().recip();
+        [&mut model.design, &mut model.covariates]
+            .into_iter()
+            .for_each(|lines| lines.column_mut(column).mapv_inplace(|value| factor * value));
+        model.offset[column] = pivot + factor * (model.offset[column] - pivot);
+        model.noise[column] *= factor * factor;
+    }
 }

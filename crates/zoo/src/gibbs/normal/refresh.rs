@@ -17,7 +17,7 @@ use crate::gibbs::normal::noise::Noise;
 use crate::gibbs::normal::table::{Layout, SparseCodes};
 use crate::linalg::{column_squares, row_major};
 use crate::numeric::{dirichlet, gamma, mean, slice};
-use crate::row_rng::RowRng;
+use crate::row_rng::RowStreams;
 use crate::signal::factors::{Factors, Side};
 use crate::signal::stick::{WeightPrior, Weighting, log_length};
 
@@ -134,7 +134,7 @@ impl Gaussian {
         let size = blocks[0].len();
         let stepped =
             map_blocks(table, blocks.iter().zip(&mut *latents).enumerate().collect(), |(index, (block, latents))| {
-                let mut rngs = RowRng::several(seed, index * size..index * size + block.len());
+                let mut rngs = RowStreams::consecutive(seed, index * size..index * size + block.len());
                 let counts = law.outliers.as_ref().map(|_| law.redraw(&table.laws, block, latents, &mut rngs));
                 (law.condition(block, latents, &mut rngs, false), counts.unwrap_or_default(), rngs)
             });
@@ -181,7 +181,8 @@ impl Gaussian {
         let unknowns = row_major(factors.part(Side::Rows, factors.latent(Side::Rows)));
         let mut squares = column_squares(&unknowns);
         for_each_sparse_column(sparse, factors, &self.noise.variances, weights, |column, cells, own| {
-            let (shares, rngs) = (Contamination::of(Some(outliers), column), &mut RowRng::several(seed, own.clone()));
+            let (shares, rngs) =
+                (Contamination::of(Some(outliers), column), &mut RowStreams::consecutive(seed, own.clone()));
             counts.push(table.laws[column].redraw(cells, shares, rngs, &mut values[own.clone()]));
             for (((&row, value), mean), sd) in
                 sparse.by_column.columns.get(column).iter().zip(&values[own]).zip(cells.means).zip(cells.sds)

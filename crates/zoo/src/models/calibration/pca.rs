@@ -14,6 +14,7 @@ use crate::family::continuous::{Continuous, Pile, STRAY_SCALE};
 use crate::family::graded::Graded;
 use crate::family::latent::ColumnLaw;
 use crate::family::outliers::{Contamination, Outliers, ROW_SHAPE_PRIOR, STAND_IN_PRIOR, STRAY_PRIOR};
+use crate::gibbs::normal::quantities::fix_free_scales;
 use crate::gibbs::normal::table::NoiseModel;
 use crate::linalg::{gram, inverse_root, product, scale_columns, scale_rows};
 use crate::models::calibration;
@@ -28,6 +29,7 @@ use crate::numeric::{LN_2PI, normal, normals};
 use crate::run;
 use crate::run::draws::FullDraw;
 use crate::settings::{Settings, Variant};
+use crate::signal::row_model::RowModel;
 
 /// A floor, a ceiling, both, and a log scale.
 fn bounded(column: usize) -> ColumnLaw {
@@ -143,18 +145,16 @@ struct Parameters {
     outliers: Option<Outliers>,
 }
 
-impl Parameters {
-    /// The log density of the values that a row has, and the mean of its signal given them.
-    fn condition(&self, covariance: &Array2<f64>, row: ArrayView1<'_, f64>) -> (f64, Array1<f64>) {
-        let present: Vec<usize> = (0..row.len()).filter(|&column| !row[column].is_nan()).collect();
-        let across = covariance.select(Axis(0), &present);
-        let root = inverse_root(Array2::from_shape_fn((present.len(), present.len()), |(first, second)| {
-            across[[first, present[second]]] + if first == second { self.variances[present[first]] } else { 0.0 }
-        }));
-        let whitened = (&row - &self.means).select(Axis(0), &present).dot(&root);
-        let log_density = root.diag().ln().sum() - 0.5 * (whitened.dot(&whitened) + present.len() as f64 * LN_2PI);
-        (log_density, root.dot(&whitened).dot(&across) + &self.means)
-    }
+/// The log density of the values that a row has, and the mean of its signal given them.
+fn condition(model: &RowModel, covariance: &Array2<f64>, row: ArrayView1<'_, f64>) -> (f64, Array1<f64>) {
+    let present: Vec<usize> = (0..row.len()).filter(|&column| !row[column].is_nan()).collect();
+    let across = covariance.select(Axis(0), &present);
+    let root = inverse_root(Array2::from_shape_fn((present.len(), present.len()), |(first, second)| {
+        across[[first, present[second]]] + if first == second { model.noise[present[first]] } else { 0.0 }
+    }));
+    let whitened = (&row - &ArrayView1::from(&model.offset)).select(Axis(0), &present).dot(&root);
+    let log_density = root.diag().ln().sum() - 0.5 * (whitened.dot(&whitened) + present.len() as f64 * LN_2PI);
+    (log_density, root.dot(&whitened).dot(&across) + &ArrayView1::from(&model.offset))
 }
 
 impl ForwardModel for ForwardPca<'_> {
@@ -229,7 +229,18 @@ impl ForwardModel for ForwardPca<'_> {
     }
 
     fn quantities(&self, parameters: &Parameters, data: &Array2<f64>) -> Quantities {
-        let Parameters { stick, loadings, means, variances, pooling, covariates, outliers } = parameters;
+        let (design, covariates) = (parameters.loadings.clone(), parameters.covariates.clone());
+        let mut model = RowModel {
+            design,
+            covariates,
+            offset: parameters.means.to_vec(),
+            noise: parameters.variances.to_vec(),
+            ..RowModel::default()
+        };
+        fix_free_scales(&mut model, &self.laws);
+        let Parameters { stick, pooling, outliers, .. } = parameters;
+        let (loadings, covariates, means, variances) =
+            (&model.design, &model.covariates, &model.offset, &Array1::from(model.noise.clone()));
         // Any function of the parameters and the data may be ranked, so a cell's rough latent value will do.
         let rough = |((_, column), &value): ((usize, usize), &f64)| match outliers {
             Some(_) if !value.is_nan() => self.laws[column].first_latent(self.laws[column].encode(value)),
@@ -239,7 +250,7 @@ impl ForwardModel for ForwardPca<'_> {
             &(Array2::from_shape_fn(data.dim(), |cell| rough((cell, &data[cell]))) - self.terms.t().dot(covariates));
         let ((rows, columns), covariance) = (data.dim(), gram(loadings.t()));
         let (log_densities, fitted): (Vec<f64>, Vec<Array1<f64>>) =
-            data.rows().into_iter().map(|row| parameters.condition(&covariance, row)).unzip();
+            data.rows().into_iter().map(|row| condition(&model, &covariance, row)).unzip();
         let counts = data.fold_axis(Axis(0), 0.0, |count, value| count + f64::from(u8::from(!value.is_nan())));
         let signal = scale_columns(loadings.clone(), &(counts / variances).sqrt().to_vec());
 

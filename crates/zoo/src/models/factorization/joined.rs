@@ -36,8 +36,8 @@ use crate::signal::stick::{WeightPrior, Weighting};
 const BASIC_COMPONENTS: usize = 30;
 /// The rows whose covariates are kept for simulations.
 const SIMULATED_FROM: usize = 1000;
-/// A line is named when this share of its cells are strays.
-const STRAY_LINE: f64 = 0.25;
+/// A line is named when this share of its cells are strays or dropouts.
+const STRAY_LINE: f64 = 0.5;
 
 pub(crate) struct CountModel {
     problem: Arc<CountProblem>,
@@ -116,7 +116,9 @@ impl CountModel {
         let (priors, with_strays) = (settings.priors, family == CountFamily::Contaminated);
         let histogram = |column: usize| counts[Side::Columns].histogram(column);
         let problem = CountProblem {
-            lines: Sides(Side::BOTH.map(|side| CountLines::new(&counts[side], side, family))),
+            lines: Sides(Side::BOTH.map(|side| {
+                CountLines::new(&counts[side], side, if with_strays { CountFamily::NegativeBinomial } else { family })
+            })),
             family,
             histogram: data.histogram.clone(),
             column_histograms: (0..if with_strays { data.shape.columns } else { 0 })
@@ -155,12 +157,12 @@ impl CountModel {
             [(Side::Rows, "row"), (Side::Columns, "column")].into_iter().zip(state.likelihood.outliers.iter().cycle())
         {
             let is_wild = |&line: &usize| {
-                outliers.strays[side].get(line).len() as f64 > STRAY_LINE * state.factors.lines[side.other()] as f64
+                outliers.left_out[side].get(line).len() as f64 > STRAY_LINE * state.factors.lines[side.other()] as f64
             };
             let lines: Vec<String> =
                 (0..state.factors.lines[side]).filter(is_wild).map(|line| (line + 1).to_string()).collect();
             description.notes.extend((!lines.is_empty()).then(|| {
-                format!("Discounted, since many of its counts fit no pattern: {}.", list(kind, lines.into_iter()))
+                format!("Discounted, since most of its counts fit no pattern: {}.", list(kind, lines.into_iter()))
             }));
         }
         Ok(Self { scouted: Some(state), ..self })
