@@ -61,8 +61,12 @@ impl Layer {
         self.in_full(&self.counts)
     }
 
+    pub(crate) fn log_exposures(&self) -> ArrayView2<'_, f64> {
+        self.in_full(&self.log_exposure)
+    }
+
     pub(crate) fn transposed(&self) -> Self {
-        Self::new(row_major(self.sums.t()), self.counts().t(), self.in_full(&self.log_exposure).t())
+        Self::new(row_major(self.sums.t()), self.counts().t(), self.log_exposures().t())
     }
 
     pub(crate) fn to_single(&self) -> Layer<f32> {

@@ -5,11 +5,13 @@ use serde::{Deserialize, Serialize};
 use stickbreak_samplers::ChainRng;
 
 use crate::data::layer::Layer;
+use crate::error::Error;
+use crate::family::binomial::Binomial;
 use crate::family::dropouts::keep_odds;
 use crate::family::negative_binomial::NegativeBinomial;
 use crate::family::outliers::Outliers;
 use crate::family::poisson::Poisson;
-use crate::family::{dropouts, negative_binomial, poisson};
+use crate::family::{binomial, dropouts, negative_binomial, poisson};
 use crate::linalg::Real;
 
 /// The observations that share one linear predictor.
@@ -51,9 +53,14 @@ pub(crate) trait CountLaw: 'static {
         sum
     }
 
-    /// How a table is stored, given its counts with NaN in the gaps and any exposures of the same shape.
-    fn layer(counts: ArrayView2<'_, f64>, exposure: Option<ArrayView2<'_, f64>>) -> Layer {
-        Layer::of_table(counts, exposure)
+    /// A table as this family stores it, from one in which each cell is one observation with an exposure.
+    fn restate(layer: Layer) -> Result<Layer, Error> {
+        Ok(layer)
+    }
+
+    /// The terms of a cell's log probability that hold its `count`, and neither its mean nor its dispersion.
+    fn log_constant(_sum: f64, _count: f64) -> f64 {
+        0.0
     }
 
     /// The log probability of one count. `term` is its [`term`](Self::term).
@@ -67,6 +74,7 @@ pub(crate) enum CountFamily {
     NegativeBinomial,
     /// The negative binomial with dropouts and strays.
     Contaminated,
+    Binomial,
 }
 
 /// Evaluates an expression in which a name stands for a family's [`CountLaw`].
@@ -81,6 +89,10 @@ macro_rules! with_law {
             }
             CountFamily::NegativeBinomial => {
                 type $law = negative_binomial::NegativeBinomial;
+                $body
+            }
+            CountFamily::Binomial => {
+                type $law = binomial::Binomial;
                 $body
             }
             CountFamily::Contaminated => {
@@ -110,4 +122,15 @@ impl CountNoises {
 #[inline(always)]
 pub(crate) fn of_column(values: &[f64], column: usize) -> f64 {
     values[column.min(values.len() - 1)]
+}
+
+impl CountFamily {
+    /// A table as this family stores it, from its counts with NaN in the gaps and any exposures of the same shape.
+    pub(crate) fn layer(
+        self,
+        counts: ArrayView2<'_, f64>,
+        exposure: Option<ArrayView2<'_, f64>>,
+    ) -> Result<Layer, Error> {
+        with_law!(self, Law => Law::restate(Layer::of_table(counts, exposure)))
+    }
 }

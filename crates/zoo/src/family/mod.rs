@@ -1,5 +1,6 @@
 //! The laws of a cell given its linear predictor, one to a file.
 
+pub(crate) mod binomial;
 pub(crate) mod continuous;
 pub(crate) mod counts;
 pub(crate) mod dropouts;

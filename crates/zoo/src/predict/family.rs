@@ -6,6 +6,7 @@ use ndarray::{Array2, ArrayView2};
 use stickbreak_autodiff::kernels::exp_in_place;
 use stickbreak_samplers::ChainRng;
 
+use crate::data::layer::Layer;
 use crate::data::scatter::Complete;
 use crate::data::sparse_rows::SparseRows;
 use crate::family::continuous::Continuous;
@@ -53,6 +54,12 @@ pub(crate) struct RowBlock {
 impl RowBlock {
     pub(crate) fn exposure(&self, cell: (usize, usize)) -> f64 {
         self.exposure.as_ref().map_or(1.0, |exposure| exposure[cell])
+    }
+
+    pub(crate) fn layer(&self, family: CountFamily) -> Layer {
+        family
+            .layer(self.values.view(), self.exposure.as_ref().map(|cells| cells.view()))
+            .expect("the rows were checked")
     }
 
     /// The values with each replaced by its code, if the columns have laws.

@@ -166,7 +166,7 @@ impl Predictor {
         let unknowns = tracker.as_ref().map_or(Array2::zeros((0, count)), |tracker| tracker.unknowns.clone());
         let (linear, law) = (model.linear(&unknowns, &block.known), self.cell(model));
         let noises = CountNoises::new(model.noise.clone(), model.outliers.as_ref());
-        let layer = with_law!(family, Law => Law::layer(block.values.view(), block.exposure.as_ref().map(|cells| cells.view())));
+        let layer = block.layer(family);
         let (mut misfit, mut deviances) = (Misfit::default(), vec![0.0; block.values.ncols()]);
         for row in 0..count {
             with_law!(family, Law => half_deviances::<Law>(layer.run(row..row + 1), linear.line(row), &noises, &mut deviances));

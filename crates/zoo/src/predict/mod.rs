@@ -18,6 +18,7 @@ use crate::data::counts::check_counts;
 use crate::data::covariates::{Covariates, known_vectors};
 use crate::data::reals::check_finite;
 use crate::error::Error;
+use crate::family::counts::CountFamily;
 use crate::family::outliers::Contamination;
 use crate::fit::predictor::{Family, Predictor};
 use crate::linalg::{Rows, gather_columns, row_major, scale_columns};
@@ -108,6 +109,10 @@ impl Predictor {
                 Err(Error::Setting("the fit was made without an exposure, so these rows take none".into()))
             }
             _ => {
+                if self.count_family() == Some(CountFamily::Binomial) {
+                    CountFamily::Binomial
+                        .layer(values, exposure.as_ref().and_then(|exposure| exposure.broadcast(values.dim())))?;
+                }
                 let terms = self.context.coding.encode(covariates, values.nrows())?;
                 Ok(CheckedRows { values, exposure, known: known_vectors(terms.view(), true) })
             }

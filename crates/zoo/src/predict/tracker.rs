@@ -6,7 +6,7 @@ use stickbreak_samplers::ChainRng;
 
 use crate::data::sparse_counts::StoredCounts;
 use crate::data::sparse_rows::Lists;
-use crate::family::counts::{CountFamily, CountNoises, with_law};
+use crate::family::counts::{CountFamily, CountNoises};
 use crate::family::dropouts::doubt_cells;
 use crate::family::outliers::Contamination;
 use crate::gibbs::counts::contamination::for_each_line;
@@ -68,8 +68,8 @@ fn from_logarithms(block: &RowBlock, model: &RowModel) -> Array2<f64> {
 impl<'a> RowTracker<'a> {
     /// Takes the rows to their mode under a first draw, which must give them some unknowns.
     pub(crate) fn new(block: &'a RowBlock, family: CountFamily, model: &'a RowModel) -> Self {
-        let (rows, exposure) = (block.values.nrows(), block.exposure.as_ref().map(|cells| cells.view()));
-        let counts = StoredCounts::Dense([with_law!(family, Law => Law::layer(block.values.view(), exposure))].into());
+        let rows = block.values.nrows();
+        let counts = StoredCounts::Dense([block.layer(family)].into());
         let mut tracker = Self {
             lines: CountLines::new(&counts, Side::Rows, family),
             known: &block.known,

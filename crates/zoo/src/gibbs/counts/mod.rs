@@ -126,7 +126,7 @@ impl Counts {
     pub(crate) fn log_normaliser(&self) -> f64 {
         let constant =
             self.outliers.as_ref().map_or(0.0, |outliers| outliers.log_constant(&self.problem.column_histograms));
-        constant + self.log_normalisers(&self.dispersions.values()).iter().sum::<f64>()
+        constant + self.problem.log_constant + self.log_normalisers(&self.dispersions.values()).iter().sum::<f64>()
     }
 
     /// Calls `change` on the dispersions, with the means of judging others.

@@ -26,6 +26,8 @@ pub(crate) struct CountProblem {
     /// That of all the counts, unless only their sums were given; and, if there are outliers, that of each column.
     pub(crate) histogram: Option<Histogram>,
     pub(crate) column_histograms: Vec<Histogram>,
+    /// The terms of the log likelihood that no histogram gives.
+    pub(crate) log_constant: f64,
     /// The intercept and the effects that give the counts' margins.
     pub(crate) margins: Margins,
     /// The covariates' terms x rows.

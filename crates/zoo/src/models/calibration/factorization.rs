@@ -46,6 +46,13 @@ pub(crate) fn cases() -> Vec<CalibrationCase> {
         ("adaptive-stack-gaps", adaptive(), 3, Design::stack(5, 4, 3).gaps(scattered).exposure(depths), EXACT),
         ("adaptive-table-tall", adaptive(), 3, table(8, 4).exposure(depths), ALL),
         ("adaptive-table-covariates", adaptive(), 2, table(8, 4).exposure(depths).covariates(), EXACT),
+        (
+            "adaptive-table-binomial",
+            adaptive().noise(CountNoise::Binomial),
+            2,
+            table(6, 4).gaps(scattered).exposure(depths),
+            EXACT,
+        ),
         ("adaptive-table-wide-poisson-gaps", poisson, 2, table(4, 6).gaps(scattered).exposure(depths), EXACT),
         ("adaptive-table-shared-preconditioner", shared, 2, table(6, 4).gaps(scattered).exposure(depths), GIBBS),
     ];
@@ -157,6 +164,10 @@ impl ForwardModel for ForwardCounts<'_> {
         };
         let parameters = Parameters { stick, intercept, effect_sds, dispersions, outliers, pattern, log_means };
         let count = |row, column| {
+            if self.model.options.noise == Some(CountNoise::Binomial) {
+                let trials = self.exposures.as_ref().map_or(1.0, |exposures| exposures[row]);
+                return random::binomial(trials, (1.0 + (-parameters.log_means[[row, column]]).exp()).recip(), rng);
+            }
             let shares = Contamination::of(parameters.outliers.as_ref(), column);
             if rng.random_bool(shares.ends[0]) {
                 return 0.0;

@@ -6,7 +6,7 @@ use ndarray::s;
 use rayon::prelude::*;
 use stickbreak_samplers::ChainRng;
 
-use crate::data::counts::CountData;
+use crate::data::counts::{CountData, MOST_STORED_CELLS};
 use crate::data::covariates::{Coding, Covariates};
 use crate::data::shape::{checked_rows, list};
 use crate::data::sparse_counts::StoredCounts;
@@ -14,7 +14,8 @@ use crate::density::Density;
 use crate::density::count_cells::CellwiseCounts;
 use crate::density::counts::CountDensity;
 use crate::error::Error;
-use crate::family::counts::CountFamily;
+use crate::family::binomial;
+use crate::family::counts::{CountFamily, CountLaw};
 use crate::fit::parts::Question;
 use crate::fit::predictor::{Family, RowContext};
 use crate::gibbs::counts::Counts;
@@ -59,6 +60,21 @@ fn check_suits(data: &CountData, family: CountFamily, adaptive: bool) -> Result<
     Ok(())
 }
 
+/// The counts as their family stores them, and the terms of their log likelihood that no histogram gives.
+fn restated(data: &CountData, family: CountFamily) -> Result<(StoredCounts, f64), Error> {
+    if family != CountFamily::Binomial {
+        return Ok((data.counts.clone(), 0.0));
+    }
+    if data.shape.images.is_some() {
+        return Err(Error::Setting("binomial noise is for tables, and not for stacks".into()));
+    }
+    Error::limit("the number of cells", data.shape.rows * data.shape.columns, MOST_STORED_CELLS)?;
+    let layer = binomial::Binomial::restate(data.counts.select(&(0..data.shape.rows).collect::<Vec<_>>()).remove(0))?;
+    let constant =
+        layer.sums.iter().zip(layer.counts()).map(|(&sum, &count)| binomial::Binomial::log_constant(sum, count)).sum();
+    Ok((StoredCounts::Dense([layer].into()), constant))
+}
+
 /// The numbers of rows and of columns that have values.
 fn lines_with_values(counts: &Sides<StoredCounts>) -> Result<[usize; 2], Error> {
     let margins = counts.0.each_ref().map(|counts| counts.margins(&[], |_, _, count| count));
@@ -81,7 +97,8 @@ impl CountModel {
         let (adaptive, is_stack) = (settings.variant == Variant::Adaptive, data.shape.images.is_some());
         let (family, with_effects) = (options.family(settings, is_stack), options.has_effects(settings, is_stack));
         check_suits(data, family, adaptive)?;
-        let counts = Sides([data.counts.clone(), data.counts.transposed()]);
+        let (by_row, log_constant) = restated(data, family)?;
+        let counts = Sides([by_row.clone(), by_row.transposed()]);
         let [rows, columns] = lines_with_values(&counts)?;
         let (coding, terms) = Coding::learn(&data.covariates, data.shape.rows)?;
 
@@ -109,7 +126,11 @@ impl CountModel {
             sample: data.sample.clone(),
             sample_exposure: data.sample_exposure.clone(),
             sample_covariates: data.covariates.select(&checked),
-            observed_mean: data.means(&counts[Side::Columns]),
+            observed_mean: if family == CountFamily::Binomial {
+                data.means(&data.counts.transposed())
+            } else {
+                data.means(&counts[Side::Columns])
+            },
             notes,
         };
 
@@ -121,6 +142,7 @@ impl CountModel {
             })),
             family,
             histogram: data.histogram.clone(),
+            log_constant,
             column_histograms: (0..if with_strays { data.shape.columns } else { 0 })
                 .into_par_iter()
                 .map(histogram)

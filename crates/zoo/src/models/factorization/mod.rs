@@ -14,6 +14,7 @@ use stickbreak_diagnostics::{Calibrated, Calibration};
 use crate::data::counts::CountData;
 use crate::density::{Definition, Density};
 use crate::error::Error;
+use crate::family::binomial::Binomial;
 use crate::family::counts::CountFamily;
 use crate::family::negative_binomial::NegativeBinomial;
 use crate::family::poisson::Poisson;
@@ -39,6 +40,8 @@ pub enum CountNoise {
     /// Its variance is μ + dispersion·μ², and the dispersion is learned. In a table under the adaptive model, each
     /// column has its own, and there are dropouts and strays.
     NegativeBinomial,
+    /// It counts successes among trials, whose number is its exposure, and the signal is their log odds. For tables.
+    Binomial,
 }
 
 /// The settings that only a factorization has.
@@ -69,6 +72,7 @@ impl FactorizationOptions {
         let adaptive = settings.variant == Variant::Adaptive;
         match self.noise.unwrap_or(if adaptive { CountNoise::NegativeBinomial } else { CountNoise::Poisson }) {
             CountNoise::Poisson => CountFamily::Poisson,
+            CountNoise::Binomial => CountFamily::Binomial,
             // A stack keeps only each pixel's sum, in which no one count can be told from the others.
             CountNoise::NegativeBinomial if adaptive && !is_stack => CountFamily::Contaminated,
             CountNoise::NegativeBinomial => CountFamily::NegativeBinomial,
