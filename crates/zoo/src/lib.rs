@@ -29,7 +29,6 @@ pub use fit::check::{CheckStatistic, PredictiveCheck};
 pub use fit::factors::RotatedFactors;
 pub use fit::parts::{Approximation, Components, Dimension, Estimate, Major, Question, Run, SHARES};
 pub use fit::saved::{FORMAT_VERSION, FitRecord, LoadError};
-pub use gibbs::counts::lines::AcceptanceRule;
 pub use models::calibration::case::CalibrationCase;
 pub use models::calibration::design::Design;
 pub use models::estimator::Estimator;
@@ -37,6 +36,7 @@ pub use models::factorization::{CountNoise, Factorization, FactorizationOptions}
 pub use models::member::{Member, calibration_cases};
 pub use models::pca::passes::{BlockStep, RowSums};
 pub use models::pca::{BayesianPca, PcaOptions, RealNoise};
+pub use numeric::AcceptanceRule;
 pub use predict::gaps::{Gaps, Imputation};
 pub use predict::misfit::{Inspection, Misfit, Stray};
 pub use predict::{NewRows, Query};

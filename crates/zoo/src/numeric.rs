@@ -53,6 +53,14 @@ pub(crate) fn metropolis(log_ratio: f64, rng: &mut ChainRng) -> bool {
     log_ratio + exponential(rng) > 0.0
 }
 
+/// Decides on a proposal, from its log acceptance ratio and a uniform draw.
+#[doc(hidden)]
+pub type AcceptanceRule = fn(f64, f64) -> bool;
+
+pub(crate) fn metropolis_rule(log_ratio: f64, uniform: f64) -> bool {
+    uniform < 1.0 + log_ratio || uniform.ln() < log_ratio
+}
+
 /// The chance that [`metropolis`] accepts.
 pub(crate) fn acceptance_chance(log_ratio: f64) -> f64 {
     if log_ratio.is_nan() { 0.0 } else { log_ratio.min(0.0).exp() }

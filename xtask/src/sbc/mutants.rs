@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 use stickbreak_model::prelude::*;
 use stickbreak_model::samplers::{FnDensity, LogDensity, chain_rng};
 use stickbreak_model::{Error, Values};
-use stickbreak_zoo::{CalibrationCase, Design, Factorization};
+use stickbreak_zoo::{BayesianPca, CalibrationCase, Design, Factorization};
 
 use super::case::{Case, Method};
 use super::user_models::{self, Regression};
@@ -96,7 +96,14 @@ fn counts(model: &Factorization) -> Case {
     zoo::under_each_method(case).remove(0)
 }
 
+fn reals(design: Design) -> Case {
+    let case = CalibrationCase::new("pca", BayesianPca::new().dimensions(2), 2, design, &[stickbreak_zoo::Method::Gibbs]);
+    zoo::under_each_method(case).remove(0)
+}
+
 pub(super) fn cases() -> Vec<Case> {
+    let mut free_lengths = Factorization::new();
+    free_lengths.options.length_acceptance = Some(|log_ratio, _| log_ratio > -5.0);
     let mut uncorrected = Factorization::basic();
     // Proposals that overflow are still refused, so that the fault has to show in the ranks and not as a crash.
     uncorrected.options.acceptance = |log_ratio, _| log_ratio.is_finite();
@@ -109,5 +116,9 @@ pub(super) fn cases() -> Vec<Case> {
         regression("shuffled-coordinates", |problem| problem.shuffled_coordinates()),
         counts(&Factorization::basic()),
         counts(&uncorrected).mutant("no-metropolis-correction"),
+counts(&Factorization::new()),
+counts(&free_lengths).mutant("lengths-ignore-the-stick"),
+reals(Design::table(20, 4)),
+reals(Design::table(20, 4).ignoring_outliers()).mutant("outliers-ignored"),
     ]
 }

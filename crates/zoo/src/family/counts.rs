@@ -81,7 +81,7 @@ pub(crate) enum CountFamily {
 macro_rules! with_law {
     ($family:expr, $law:ident => $body:expr) => {{
         use $crate::family::counts::{CountFamily, CountLaw as _};
-        use $crate::family::{dropouts, negative_binomial, poisson};
+        use $crate::family::{binomial, dropouts, negative_binomial, poisson};
         match $family {
             CountFamily::Poisson => {
                 type $law = poisson::Poisson;

@@ -74,7 +74,7 @@ mod tests {
     #[test]
     fn orders_are_visited_in_proportion_to_the_sticks_density_and_vectors_follow_their_weights() {
         const DRAWS: usize = 60_000;
-        let prior = WeightPrior { weighting: Weighting::Stick, effect_scale: None };
+        let prior = WeightPrior { weighting: Weighting::Stick, effect_scale: None, length_rule: None };
         for (log_weights, concentration) in [(vec![0.0, -0.5, -1.0, -2.0], 2.5), (vec![0.0, -1.0, -900.0, -901.0], 0.2)]
         {
             let names = Array2::from_shape_fn((4, 2), |(component, _)| log_weights[component]);

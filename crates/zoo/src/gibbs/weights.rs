@@ -1,5 +1,6 @@
 //! Moves of the weights that leave the signal unchanged, and so never touch the data.
 
+use crate::numeric::metropolis_rule;
 use rand::RngExt;
 use stickbreak_samplers::{ChainRng, Phase};
 
@@ -70,7 +71,7 @@ fn redraw_lengths(
     let old = factors.log_weights[component];
     factors.log_weights[component] -= (ratios[0] * ratios[1]).ln();
     let proposed = prior.log_density(factors);
-    if metropolis(proposed - *density + gain, rng) {
+    if prior.length_rule.unwrap_or(metropolis_rule)(proposed - *density + gain, rng.random()) {
         *density = proposed;
         Side::BOTH.into_iter().zip(ratios).for_each(|(side, ratio)| factors.scale(side, component, ratio));
     } else {

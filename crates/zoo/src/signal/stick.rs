@@ -3,7 +3,7 @@
 use stickbreak_autodiff::kernels::{Math, Scalar, exp_in_place};
 
 use crate::models::calibration::stick::Stick;
-use crate::numeric::log_add;
+use crate::numeric::{AcceptanceRule, log_add};
 use crate::settings::Priors;
 use crate::signal::factors::Factors;
 
@@ -23,6 +23,8 @@ pub(crate) struct WeightPrior {
     pub(crate) weighting: Weighting,
     /// The half-normal scale of the other components' weights, if they are learned.
     pub(crate) effect_scale: Option<f64>,
+    /// Stands in for the Metropolis test of the vectors' lengths, so that calibration can try a wrong one.
+    pub(crate) length_rule: Option<AcceptanceRule>,
 }
 
 impl Weighting {
@@ -127,7 +129,11 @@ mod tests {
         let (vectors, lines) =
             (crate::signal::factors::Sides(Default::default()), crate::signal::factors::Sides([0; 2]));
         let factors = Factors { vectors, lines, log_weights, free: 0..6, concentration: 1.7 };
-        let prior = WeightPrior { weighting: Weighting::ScaledStick { shape: 0.5, rate: 0.7 }, effect_scale: None };
+        let prior = WeightPrior {
+            weighting: Weighting::ScaledStick { shape: 0.5, rate: 0.7 },
+            effect_scale: None,
+            length_rule: None,
+        };
         for (piece, slope) in prior.gradient(&factors).into_iter().enumerate() {
             let mut nudged = factors.clone();
             nudged.log_weights[piece] += 1e-6;

@@ -55,10 +55,10 @@ fn means_a_million_times_as_large_give_the_same_rank() {
 }
 
 #[test]
-fn one_count_of_a_billion_overflows_nothing() {
+fn one_count_of_a_billion_overflows_nothing_and_is_no_dimension() {
     let mut table = counts();
     table[[17, 4]] = 1e9;
-    assert_finite(&Factorization::new().fit(table.view()).unwrap(), table.dim());
+    assert_finite(&factorize(&table, 3), table.dim());
 }
 
 #[test]

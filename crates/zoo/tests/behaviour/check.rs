@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, Axis, s};
 use rand::RngExt;
 use rand_distr::StudentT;
-use stickbreak_zoo::{BayesianPca, Factorization, Fit};
+use stickbreak_zoo::{BayesianPca, Factorization, Fit, RealNoise};
 
 use crate::data::*;
 
@@ -24,6 +24,10 @@ fn basic_pca(table: &Array2<f64>) -> Fit {
     BayesianPca::basic().dimensions(3).fit(table.view()).unwrap()
 }
 
+fn normal_pca(table: &Array2<f64>) -> Fit {
+    BayesianPca::new().noise(RealNoise::Gaussian).fit(table.view()).unwrap()
+}
+
 #[test]
 fn clean_data_pass() {
     for fit in [&*REALS_FIT, &*COUNTS_FIT, &basic_pca(&reals())] {
@@ -35,10 +39,10 @@ fn clean_data_pass() {
 }
 
 #[test]
-fn heavy_tails_are_flagged() {
+fn heavy_tails_are_flagged_under_normal_noise() {
     let (rng, student) = (&mut rng(40), StudentT::new(3.0).unwrap());
     let table = with_noise(Array2::from_shape_simple_fn((FITTED_ROWS, 20), || rng.sample(student)));
-    for fit in [basic_pca(&table), BayesianPca::new().fit(table.view()).unwrap()] {
+    for fit in [basic_pca(&table), normal_pca(&table)] {
         assert!(flagged(&fit).contains(&"residual kurtosis"), "{:?}", fit.check());
     }
 }
@@ -51,10 +55,11 @@ fn noisy_columns_are_flagged_under_the_basic_model_alone() {
 }
 
 #[test]
-fn noisy_rows_are_flagged() {
+fn noisy_rows_are_flagged_under_normal_noise_alone() {
     let sds = Array1::linspace(0.5, 2.0, FITTED_ROWS).insert_axis(Axis(1));
     let table = with_noise(normals((FITTED_ROWS, 20), &mut rng(42)) * sds);
-    assert!(flagged(&BayesianPca::new().fit(table.view()).unwrap()).contains(&"spread of noise across rows"));
+    assert!(flagged(&normal_pca(&table)).contains(&"spread of noise across rows"));
+    assert_eq!(flagged(&pca(&table, 3)), [""; 0]);
 }
 
 #[test]

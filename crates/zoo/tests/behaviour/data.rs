@@ -71,10 +71,10 @@ pub(crate) fn with_gaps(values: ArrayView2<'_, f64>, share: f64, rng: &mut Chain
     values.mapv(|value| if rng.random_bool(share) { f64::NAN } else { value })
 }
 
-/// Asserts that a fit converged, on this dimension.
+/// Asserts that a fit converged or settled, on this dimension.
 #[track_caller]
 pub(crate) fn finding(dimension: usize, fit: Fit) -> Fit {
-    assert!(fit.converged() && fit.dimension().estimate == dimension, "wanted {dimension}, and got: {fit}");
+    assert!(fit.run().settled && fit.dimension().estimate == dimension, "wanted {dimension}, and got: {fit}");
     fit
 }
 

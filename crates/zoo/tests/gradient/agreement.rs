@@ -104,4 +104,5 @@ for_cases!(
     adaptive_pca_tall_with_gaps,
     adaptive_pca_wide_with_gaps,
     adaptive_pca_with_a_lost_direction,
+    robust_pca_of_mixed_columns_with_gaps,
 );

@@ -5,7 +5,8 @@ use rand::RngExt;
 use rand_distr::{Distribution, Poisson, StandardNormal};
 use stickbreak_samplers::{ChainRng, chain_rng};
 use stickbreak_zoo::{
-    BayesianPca, CountData, CountNoise, Definition, Error, Factorization, Fit, Priors, RealData, Settings, StackSums,
+    BayesianPca, CountData, CountNoise, Definition, Error, Factorization, Fit, Priors, RealData, RealNoise, Settings,
+    StackSums, Treatment,
 };
 
 /// A model with its data.
@@ -114,7 +115,17 @@ pub(crate) fn basic_pca_wide_with_gaps() -> Case {
 }
 
 fn adaptive_pca(table: &Array2<f64>) -> Case {
-    reals(BayesianPca::new().max_dimensions(2).priors(PRIORS), table)
+    reals(BayesianPca::new().noise(RealNoise::Gaussian).max_dimensions(2).priors(PRIORS), table)
+}
+
+/// A column with a floor, a graded one, a positive one and a plain one.
+pub(crate) fn robust_pca_of_mixed_columns_with_gaps() -> Case {
+    let mut values = table((24, 4), 1, 0.08);
+    let changes: [fn(f64) -> f64; 3] = [|value| value.max(-0.4), |value| value.round().clamp(-1.0, 1.0), f64::exp];
+    for (column, change) in changes.into_iter().enumerate() {
+        values.column_mut(column).mapv_inplace(|value| if value.is_nan() { value } else { change(value) });
+    }
+    reals(BayesianPca::new().treat(2, Treatment::Log).max_dimensions(1).priors(PRIORS), &values)
 }
 
 pub(crate) fn adaptive_pca_tall_in_unequal_units() -> Case {

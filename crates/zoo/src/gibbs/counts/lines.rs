@@ -12,15 +12,7 @@ use stickbreak_samplers::ChainRng;
 use crate::gibbs::counts::pass::Pass;
 use crate::gibbs::counts::step_tuning::StepTuning;
 use crate::linalg::{Metric, Rows, add_scaled_columns, column_squares, combine, scale_columns};
-use crate::numeric::normals;
-
-/// Decides on a proposal, from its log acceptance ratio and a uniform draw.
-#[doc(hidden)]
-pub type AcceptanceRule = fn(f64, f64) -> bool;
-
-pub(crate) fn metropolis_rule(log_ratio: f64, uniform: f64) -> bool {
-    uniform < 1.0 + log_ratio || uniform.ln() < log_ratio
-}
+use crate::numeric::{AcceptanceRule, normals};
 
 /// The regressions of the lines that a pass has in focus.
 pub(crate) struct Regression<'a> {

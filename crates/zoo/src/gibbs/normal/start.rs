@@ -50,7 +50,7 @@ fn blank(table: Arc<CodedTable>, priors: Priors, rng: &mut ChainRng) -> State<Ga
         likelihood.draw_rows(&mut factors, 0.0, rng);
     }
     factors.resize(0, 0.0, rng);
-    State { factors, prior: WeightPrior { weighting, effect_scale: None }, likelihood }
+    State { factors, prior: WeightPrior { weighting, effect_scale: None, length_rule: None }, likelihood }
 }
 
 /// A state near the posterior with this many free components, different for each generator.

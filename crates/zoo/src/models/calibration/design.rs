@@ -24,6 +24,7 @@ pub struct Design {
     /// The family of each real column.
     pub(crate) law: fn(usize) -> ColumnLaw,
     pub(crate) with_covariates: bool,
+    pub(crate) ignores_outliers: bool,
 }
 
 impl Design {
@@ -37,6 +38,7 @@ impl Design {
             exposure: None,
             law: |_| ColumnLaw::Continuous(Continuous::plain([0.0, 1.0])),
             with_covariates: false,
+            ignores_outliers: false,
         }
     }
 
@@ -57,6 +59,12 @@ impl Design {
 
     pub(crate) fn laws(self, law: fn(usize) -> ColumnLaw) -> Self {
         Self { law, ..self }
+    }
+
+    /// Fits plain normal noise to real values that have outliers: a fault, for a calibration to catch.
+    #[doc(hidden)]
+    pub fn ignoring_outliers(self) -> Self {
+        Self { ignores_outliers: true, ..self }
     }
 
     /// Gives the rows a numeric covariate, and one of two levels.

@@ -204,14 +204,14 @@ impl ForwardModel for ForwardPca<'_> {
                 rng,
             )
         });
-        (parameters, data)
+        (Parameters { outliers: parameters.outliers.filter(|_| !self.design.ignores_outliers), ..parameters }, data)
     }
 
     fn fit(&self, data: &Array2<f64>, settings: &Settings) -> Result<Vec<FullDraw>, Error> {
         let mut table = RealData::new(data.ncols())?.with_covariates(self.covariates.clone());
         table.push(data.view())?;
-        let model =
-            Pca::with_laws(&table, self.model, PreparedTable::new(&table, false)?, self.laws.clone(), self.noise)?;
+        let noise = if self.design.ignores_outliers { NoiseModel::Normal } else { self.noise };
+        let model = Pca::with_laws(&table, self.model, PreparedTable::new(&table, false)?, self.laws.clone(), noise)?;
         run::draws::draws(&model.joined()?, settings, self.components)
     }
 

@@ -160,6 +160,7 @@ impl CountModel {
         let prior = WeightPrior {
             weighting,
             effect_scale: (with_effects || !problem.terms.is_empty()).then_some(priors.effect_scale),
+            length_rule: options.length_acceptance,
         };
         Ok(Self { problem: Arc::new(problem), prior, scouted: None, description })
     }

@@ -19,12 +19,12 @@ use crate::family::counts::CountFamily;
 use crate::family::negative_binomial::NegativeBinomial;
 use crate::family::poisson::Poisson;
 use crate::fit::Fit;
-use crate::gibbs::counts::lines::{AcceptanceRule, metropolis_rule};
 use crate::models::calibration::case::CalibrationCase;
 use crate::models::calibration::design::Design;
 use crate::models::estimator::Estimator;
 use crate::models::factorization::joined::CountModel;
 use crate::models::member::Member;
+use crate::numeric::{AcceptanceRule, metropolis_rule};
 use crate::run;
 use crate::run::Model;
 use crate::settings::{Settings, Variant};
@@ -57,13 +57,23 @@ pub struct FactorizationOptions {
     /// How the Gibbs kernel decides on moves of the lines and of the intercept, so that calibration can try others.
     #[doc(hidden)]
     pub acceptance: AcceptanceRule,
+    /// The same for the move of the vectors' lengths, which every model shares.
+    #[doc(hidden)]
+    pub length_acceptance: Option<AcceptanceRule>,
     /// Whether the Gibbs kernel's lines share one preconditioner whatever their number, as those of large tables do.
     pub(crate) shared_preconditioner: bool,
 }
 
 impl Default for FactorizationOptions {
     fn default() -> Self {
-        Self { dimensions: None, effects: None, noise: None, acceptance: metropolis_rule, shared_preconditioner: false }
+        Self {
+            dimensions: None,
+            effects: None,
+            noise: None,
+            acceptance: metropolis_rule,
+            length_acceptance: None,
+            shared_preconditioner: false,
+        }
     }
 }
 

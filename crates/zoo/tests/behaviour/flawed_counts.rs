@@ -1,0 +1,84 @@
+//! Counts with the flaws of real tables keep their rank, however they are stored.
+
+use ndarray::{Array1, Array2, Axis};
+use rand::RngExt;
+use stickbreak_zoo::{CountData, CountNoise, Factorization, Until};
+
+use crate::data::*;
+
+#[test]
+fn columns_of_unequal_dispersion_are_no_dimension() {
+    let (rng, mut table) = (&mut rng(70), counts());
+    for (column, dispersion) in Array1::logspace(10.0, -2.0, 0.0, 60).into_iter().enumerate() {
+        let means = COUNTS.means.slice(ndarray::s![..FITTED_ROWS, column..=column]);
+        table.column_mut(column).assign(&draw_counts(means, dispersion, rng).column(0));
+    }
+    assert_between(factorize(&table, 3).quantity("dispersion_spread").unwrap().mean, 1.0, 1.8);
+}
+
+#[test]
+fn dropouts_are_measured_and_wild_counts_are_listed() {
+    let rng = &mut rng(71);
+    let mut table = counts().mapv(|count| if rng.random_bool(0.15) { 0.0 } else { count });
+    table[[9, 9]] = 40.0 * (COUNTS.means[[9, 9]] + 1.0).round();
+    let fit = factorize(&table, 3);
+    assert_between(fit.quantity("dropout_share").unwrap().mean, 0.13, 0.17);
+    let strays = fit.misfit(&table).unwrap().strays;
+    let stray = strays.iter().find(|stray| (stray.row, stray.column) == (9, 9)).unwrap();
+    assert!(strays.len() < 4 && stray.expected < 2.0 * COUNTS.means[[9, 9]], "{strays:?}");
+}
+
+#[test]
+fn a_sparse_table_gives_the_draws_of_the_dense_one() {
+    let table = counts().mapv(|count| (count / 12.0).floor());
+    let (mut starts, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    for row in table.rows() {
+        for (column, count) in (0..).zip(row).filter(|(_, count)| **count > 0.0) {
+            columns.push(column);
+            values.push(*count as u32);
+        }
+        starts.push(values.len());
+    }
+    let (model, exposure) = (Factorization::new().warmup(10).draws(10), Array1::linspace(1.0, 2.0, FITTED_ROWS));
+    let sparse = CountData::sparse(60, starts, columns, values).unwrap().with_row_exposure(exposure.view()).unwrap();
+    let dense = CountData::table(table.view(), Some(exposure.view().insert_axis(Axis(1)))).unwrap();
+    let [sparse, dense] = [sparse, dense].map(|data| model.fit_data(&data).unwrap());
+    assert_between(
+        sparse.quantity("singular_value[1]").unwrap().mean / dense.quantity("singular_value[1]").unwrap().mean,
+        0.98,
+        1.02,
+    );
+    for (starts, columns) in [(vec![0, 2], vec![1, 1]), (vec![0, 2], vec![1, 60]), (vec![0, 3], vec![1, 2])] {
+        assert!(CountData::sparse(60, starts, columns, vec![1, 1]).is_err());
+    }
+}
+
+#[test]
+fn successes_out_of_trials_give_the_rank_of_their_log_odds() {
+    let (rng, trials) = (&mut rng(72), Array2::from_elem((FITTED_ROWS, 1), 12.0));
+    let chances = Truth::reals((FITTED_ROWS, 30), 2, rng).means.mapv(|log_odds| 1.0 / (1.0 + (-log_odds).exp()));
+    let table = chances.mapv(|chance| (0..12).filter(|_| rng.random_bool(chance)).count() as f64);
+    let fit = |trials: &Array2<f64>| {
+        Factorization::new()
+            .noise(CountNoise::Binomial)
+            .fit_data(&CountData::table(table.view(), Some(trials.view())).unwrap())
+    };
+    let hidden = with_gaps(table.view(), 0.1, rng);
+    let rows = stickbreak_zoo::NewRows { values: hidden.view(), exposure: Some(trials.view()) };
+    let filled = finding(2, fit(&trials).unwrap()).impute(rows).unwrap();
+    let errors =
+        hidden.indexed_iter().filter(|(_, value)| value.is_nan()).map(|(cell, _)| filled[cell] / 12.0 - chances[cell]);
+    assert_between(root_mean_square(errors), 0.0, 0.07);
+    assert!(fit(&(trials - 1.0)).unwrap_err().to_string().contains("12 successes of 11 trials"));
+}
+
+#[test]
+fn a_costly_fit_stops_once_settled_near_the_converged_answer() {
+    let [settled, converged] = [Until::Settled, Until::Converged]
+        .map(|until| finding(3, Factorization::new().until(until).fit(COUNTS.values.view()).unwrap()));
+    assert!(!settled.converged() && settled.warnings().is_empty() && converged.converged());
+    assert!(settled.run().steps < converged.run().steps);
+    for name in ["strength[1]", "strength[3]"] {
+        assert_between(settled.quantity(name).unwrap().mean / converged.quantity(name).unwrap().mean, 0.98, 1.02);
+    }
+}
