@@ -3,8 +3,6 @@
 use std::convert::Infallible;
 use std::ops::Range;
 
-use crate::error::Error;
-
 /// SplitMix64 (Steele, Lea and Flood 2014). A loop over many of them runs in vector lanes.
 #[derive(Clone, Copy)]
 pub(crate) struct RowRng(u64);

@@ -97,7 +97,8 @@ fn counts(model: &Factorization) -> Case {
 }
 
 fn reals(design: Design) -> Case {
-    let case = CalibrationCase::new("pca", BayesianPca::new().dimensions(2), 2, design, &[stickbreak_zoo::Method::Gibbs]);
+    let case =
+        CalibrationCase::new("pca", BayesianPca::new().dimensions(2), 2, design, &[stickbreak_zoo::Method::Gibbs]);
     zoo::under_each_method(case).remove(0)
 }
 
@@ -116,9 +117,9 @@ pub(super) fn cases() -> Vec<Case> {
         regression("shuffled-coordinates", |problem| problem.shuffled_coordinates()),
         counts(&Factorization::basic()),
         counts(&uncorrected).mutant("no-metropolis-correction"),
-counts(&Factorization::new()),
-counts(&free_lengths).mutant("lengths-ignore-the-stick"),
-reals(Design::table(20, 4)),
-reals(Design::table(20, 4).ignoring_outliers()).mutant("outliers-ignored"),
+        counts(&Factorization::new()),
+        counts(&free_lengths).mutant("lengths-ignore-the-stick"),
+        reals(Design::table(20, 4)),
+        reals(Design::table(20, 4).ignoring_outliers()).mutant("outliers-ignored"),
     ]
 }

@@ -11,7 +11,7 @@ use crate::data::shape::{DataShape, checked_rows};
 use crate::data::sparse_counts::{SparseCounts, StoredCounts};
 use crate::data::stack::StackSums;
 use crate::error::Error;
-use crate::linalg::{Rows, row_major};
+use crate::linalg::row_major;
 
 const LARGEST_COUNT: f64 = (1u64 << 53) as f64;
 /// The most cells of a table or of one image, and of the images that differ in exposure together.

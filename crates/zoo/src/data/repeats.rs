@@ -4,7 +4,6 @@ use rayon::prelude::*;
 use stickbreak_samplers::chain_rng;
 
 use crate::data::sparse_rows::SparseRows;
-use crate::linalg::Rows;
 use crate::numeric::normal;
 
 /// Two columns are one when they leave less than this share of each other's variance unexplained.

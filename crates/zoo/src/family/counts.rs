@@ -6,12 +6,8 @@ use stickbreak_samplers::ChainRng;
 
 use crate::data::layer::Layer;
 use crate::error::Error;
-use crate::family::binomial::Binomial;
 use crate::family::dropouts::keep_odds;
-use crate::family::negative_binomial::NegativeBinomial;
 use crate::family::outliers::Outliers;
-use crate::family::poisson::Poisson;
-use crate::family::{binomial, dropouts, negative_binomial, poisson};
 use crate::linalg::Real;
 
 /// The observations that share one linear predictor.
@@ -80,7 +76,7 @@ pub(crate) enum CountFamily {
 /// Evaluates an expression in which a name stands for a family's [`CountLaw`].
 macro_rules! with_law {
     ($family:expr, $law:ident => $body:expr) => {{
-        use $crate::family::counts::{CountFamily, CountLaw as _};
+        use $crate::family::counts::CountFamily;
         use $crate::family::{binomial, dropouts, negative_binomial, poisson};
         match $family {
             CountFamily::Poisson => {

@@ -7,7 +7,7 @@
 use std::sync::LazyLock;
 
 use rand::RngExt;
-use stickbreak_autodiff::kernels::{inline, vectorized};
+use stickbreak_autodiff::kernels::vectorized;
 use stickbreak_samplers::ChainRng;
 
 use crate::family::counts::{CountCell, CountLaw};

@@ -6,8 +6,6 @@ use stickbreak_autodiff::kernels::vectorized;
 use crate::family::continuous::Continuous;
 use crate::family::graded::Graded;
 use crate::family::outliers::{Contamination, KindCounts};
-use crate::gibbs::normal::collapsed::target::Target;
-use crate::linalg::Real;
 use crate::row_rng::RowStreams;
 
 /// How `pca` takes a column's values.

@@ -9,9 +9,7 @@ use crate::data::columns::Columns;
 use crate::data::covariates::Coding;
 use crate::family::counts::CountFamily;
 use crate::family::latent::ColumnLaw;
-use crate::gibbs::counts::Counts;
 use crate::gibbs::normal::block::RowLaw;
-use crate::linalg::Real;
 use crate::signal::row_model::RowModel;
 
 /// The posterior draws that a fit keeps for predictions.

@@ -6,7 +6,6 @@ use crate::error::Error;
 use crate::fit::Fit;
 use crate::models::calibration::case::CalibrationCase;
 use crate::models::calibration::design::Design;
-use crate::models::calibration::factorization::cases;
 use crate::models::estimator::Estimator;
 use crate::models::factorization::FactorizationOptions;
 use crate::models::pca::PcaOptions;

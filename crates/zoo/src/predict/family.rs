@@ -1,5 +1,6 @@
 //! How real values and counts differ in what one posterior draw says about some rows.
 
+use crate::family::counts::CountLaw;
 use std::borrow::Cow;
 
 use ndarray::{Array2, ArrayView2};

@@ -4,7 +4,6 @@ use ndarray::Array2;
 use stickbreak_diagnostics::mixing;
 use stickbreak_samplers::{ChainRng, Chains, Kernel, Outcome, Phase, Rounds, Verdict};
 
-use crate::density::Draw;
 use crate::error::Error;
 use crate::gibbs::{Likelihood, State};
 use crate::numeric::{EvenSample, mean};

@@ -1,8 +1,6 @@
 //! Where the stick is cut.
 
 use crate::error::Error;
-use crate::gibbs::Likelihood;
-use crate::run::Model;
 use crate::settings::Settings;
 use crate::signal::record::Record;
 

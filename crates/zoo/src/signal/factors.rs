@@ -5,7 +5,6 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayView2, s};
 use stickbreak_samplers::{ChainRng, fill_normal};
 
-use crate::data::columns::Columns;
 use crate::linalg::{Rows, eigen, gram, product, root, row_major, scale_rows, squared_norm};
 
 /// One side of the matrix. A *line* is a row or a column.

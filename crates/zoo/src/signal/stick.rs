@@ -2,7 +2,6 @@
 
 use stickbreak_autodiff::kernels::{Math, Scalar, exp_in_place};
 
-use crate::models::calibration::stick::Stick;
 use crate::numeric::{AcceptanceRule, log_add};
 use crate::settings::Priors;
 use crate::signal::factors::Factors;

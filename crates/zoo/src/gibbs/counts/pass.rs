@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2, s};
-use stickbreak_autodiff::kernels::{inline, vectorized};
+use stickbreak_autodiff::kernels::vectorized;
 
 use crate::data::layer::Layer;
 use crate::data::sparse_counts::StoredCounts;

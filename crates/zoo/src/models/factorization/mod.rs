@@ -12,12 +12,9 @@ use ndarray::{ArrayView2, ArrayView3};
 use stickbreak_diagnostics::{Calibrated, Calibration};
 
 use crate::data::counts::CountData;
-use crate::density::{Definition, Density};
+use crate::density::Definition;
 use crate::error::Error;
-use crate::family::binomial::Binomial;
 use crate::family::counts::CountFamily;
-use crate::family::negative_binomial::NegativeBinomial;
-use crate::family::poisson::Poisson;
 use crate::fit::Fit;
 use crate::models::calibration::case::CalibrationCase;
 use crate::models::calibration::design::Design;
@@ -26,7 +23,6 @@ use crate::models::factorization::joined::CountModel;
 use crate::models::member::Member;
 use crate::numeric::{AcceptanceRule, metropolis_rule};
 use crate::run;
-use crate::run::Model;
 use crate::settings::{Settings, Variant};
 
 /// Stick-breaking factorization of a table or a stack of counts.

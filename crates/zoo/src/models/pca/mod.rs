@@ -21,7 +21,6 @@ use crate::density::Definition;
 use crate::error::Error;
 use crate::family::latent::Treatment;
 use crate::fit::Fit;
-use crate::gibbs::normal::Gaussian;
 use crate::models::calibration::case::CalibrationCase;
 use crate::models::calibration::design::Design;
 use crate::models::estimator::Estimator;

@@ -28,7 +28,7 @@ use crate::linalg::{Rows, gather_columns, gram, row_major};
 use crate::models::pca::joined::Pca;
 use crate::numeric::mean;
 use crate::predict::latent::FollowedRows;
-use crate::predict::{NewRows, Query, ROWS_AT_ONCE};
+use crate::predict::{NewRows, Query};
 use crate::run::scout::scout_rng;
 use crate::signal::factors::Side;
 use crate::signal::row_model::RowModel;
