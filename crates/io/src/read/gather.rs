@@ -10,7 +10,7 @@ use super::input::{Input, Table};
 use super::options::Values;
 use super::review::{Findings, Trimmed};
 use super::source::Carry;
-use super::sparse::SparseCounts;
+use super::sparse::{Sparse, SparseCounts};
 use super::square::{self, Square};
 use crate::error::{Error, Result};
 use crate::words;
@@ -27,6 +27,9 @@ impl Input {
         let (path, options) = (self.outline().path.clone(), self.options.clone());
         if let Some(doubt) = self.outline().doubt.as_ref().filter(|_| !options.as_is) {
             return Err(Error::file(&path, format!("{doubt}. {AS_IT_STANDS}")));
+        }
+        if self.outline().has_vectors && options.values == Values::Counts && self.image_shape().is_none() {
+            self.source = Box::new(Sparse::collect(&self)?);
         }
         let is_table = self.image_shape().is_none() && options.observations.is_none() && self.source.sparse().is_none();
         self.findings = (is_table && !options.as_is).then(OnceLock::new);

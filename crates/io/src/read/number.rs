@@ -131,7 +131,7 @@ impl NumberFormat {
             Decimal::Point => ('.', ','),
             Decimal::Comma => (',', '.'),
         };
-        let cell = cell.replace('\u{2212}', "-");
+        let cell = bare(cell);
         let (whole, fraction) = cell.split_at(cell.find(mark).unwrap_or(cell.len()));
         // Spaces and apostrophes can only be grouping.
         let separators =
@@ -140,6 +140,37 @@ impl NumberFormat {
         let plain = grouping.map_or_else(|| whole.to_owned(), |separator| whole.replace(separator, "")) + fraction;
         if plain.contains(separator) { None } else { fast_float2::parse(plain.replace(mark, ".")).ok() }
     }
+}
+
+/// The cell in ASCII, with no currency sign, and with an accountant's `(5)` or `5-` as `-5`.
+fn bare(cell: &str) -> String {
+    const FULL_WIDTH_OFFSET: u32 = 0xfee0;
+    let narrow = |mark: char| match mark {
+        '\u{2212}' => '-',
+        '！'..='～' => char::from_u32(u32::from(mark) - FULL_WIDTH_OFFSET).unwrap_or(mark),
+        other => other,
+    };
+    let cell: String = cell.chars().map(narrow).collect();
+    let unadorned = |text| str::trim_matches(text, |mark: char| mark.is_whitespace() || "$€£¥".contains(mark));
+    let cell = unadorned(&cell);
+    let bracketed = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    match bracketed.or_else(|| cell.strip_prefix('-')).or_else(|| cell.strip_suffix('-')) {
+        Some(size) => format!("-{}", unadorned(size)),
+        None => cell.to_owned(),
+    }
+}
+
+/// The decimal mark that a number shows by having thousands too, as `1,234.5` and `1,234,567` do. Points alone may be an address.
+pub(crate) fn mark_beside_grouping(cell: &str) -> Option<Decimal> {
+    let cell = bare(cell.trim_end_matches('%'));
+    let shows = |separator: char, mark: char| match cell.split_once(mark) {
+        Some((whole, fraction)) => is_grouped(whole, separator) && fraction.bytes().all(|byte| byte.is_ascii_digit()),
+        None => is_grouped(&cell, separator) && separator == ',' && cell.matches(separator).count() > 1,
+    };
+    [(Decimal::Point, ',', '.'), (Decimal::Comma, '.', ',')]
+        .into_iter()
+        .find(|own| shows(own.1, own.2))
+        .map(|own| own.0)
 }
 
 /// Moving the point gives the very number that `0.0347` would, where dividing 3.47 by 100 may not.
@@ -170,7 +201,7 @@ pub(crate) fn is_grouped(whole: &str, separator: char) -> bool {
         && rest.split(separator).all(|group| group.len() == 3 && digits(group))
 }
 
-/// Whether a cell that does not parse is still meant as a number, as `<5`, `$5` and `1,234.5` are. A column of
+/// Whether a cell that does not parse is still meant as a number, as `<5` and `1,234` are. A column of
 /// these must be an error, not a label.
 pub(crate) fn is_decorated_number(cell: &str) -> bool {
     let bare = cell.trim_matches(|mark: char| mark.is_whitespace() || "%$€£¥()<>+-".contains(mark));

@@ -52,7 +52,7 @@ impl Review {
         let reversed: Vec<_> = lines.iter().rev().copied().collect();
         // Columns such as a year may stand beside those that are summed, and a total may stand on either side.
         let mut columns = BTreeSet::new();
-        for start in 0..(SEARCH_CELLS / (2 * sampled * width).max(1)).clamp(2, 16).min(width) {
+        for start in 0..(SEARCH_CELLS / (2 * sampled * width).max(1)).clamp(1, 16).min(width) {
             for lines in [&lines[start..], &reversed[start..]] {
                 let mut sums = Sums::new(sampled);
                 lines.iter().for_each(|(_, line)| sums.push(line));

@@ -10,7 +10,7 @@ pub(crate) enum Sequence {
     RowNumbers,
     /// Such as wavelengths or years.
     EvenSteps,
-    /// `yyyymm` or `yyyymmdd`.
+    /// `yyyymm`, `yyyymmdd`, a spreadsheet's day numbers, or Unix times.
     Dates,
 }
 
@@ -22,7 +22,7 @@ impl Sequence {
         match values.len() {
             _ if counts_up(values) => Some(Self::RowNumbers),
             rows if rows < FEWEST_ROWS || !is_leading => None,
-            _ if are_dates(values) => Some(Self::Dates),
+            _ if are_dates(values) || are_counted_times(values) => Some(Self::Dates),
             _ => has_even_steps(values).then_some(Self::EvenSteps),
         }
     }
@@ -50,4 +50,20 @@ fn are_dates(values: &[f64]) -> bool {
     let all = |is_date: &dyn Fn(u32) -> bool| values.iter().all(|&value| value.fract() == 0.0 && is_date(value as u32));
     // Round amounts such as 200001 could pass once, but not several different ones.
     (all(&is_month) || all(&is_day)) && values.iter().any(|&value| value != values[0])
+}
+
+/// Whether the values run in order through a spreadsheet's days or the seconds or milliseconds of Unix time.
+fn are_counted_times(values: &[f64]) -> bool {
+    let (first, last) = (values[0], values[values.len() - 1]);
+    let steps = || values.windows(2).map(|pair| (pair[1] - pair[0]) * (last - first).signum());
+    let runs_within = |least: f64, most: f64| {
+        first != last
+            && (least..most).contains(&first)
+            && (least..most).contains(&last)
+            && steps().all(|step| step >= 0.0)
+    };
+    // Sorted incomes are of the same size as days, but do not step by working days, months or quarters.
+    let is_calendar =
+        [0.0..=5.0, 28.0..=33.0, 88.0..=94.0].iter().any(|usual| steps().all(|step| usual.contains(&step)));
+    (runs_within(18_000.0, 60_000.0) && is_calendar) || runs_within(1e9, 2.1e9) || runs_within(1e12, 2.1e12)
 }

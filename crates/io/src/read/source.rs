@@ -36,6 +36,8 @@ pub(crate) struct Outline {
     pub(crate) image_shape: Option<[usize; 2]>,
     pub(crate) counts_from_zero: bool,
     pub(crate) is_long: bool,
+    /// Whether features come from Spark's vectors, which may be sparse.
+    pub(crate) has_vectors: bool,
     pub(crate) rows: Option<usize>,
     /// The value of a cell that a long table has no line for.
     pub(crate) absent_value: f64,
@@ -56,6 +58,7 @@ impl Outline {
             image_shape,
             counts_from_zero: false,
             is_long: false,
+            has_vectors: false,
             rows,
             absent_value: f64::NAN,
             labels: Vec::new(),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::answers;
+use super::arrow::numbers::is_vector;
 use super::frame::{self, Frame, Visit};
 use super::number::Spelling;
 use super::options::{Expected, ReadOptions};
@@ -69,6 +70,7 @@ impl Wide {
             decimal: schema.decimal,
             labels,
             doubt,
+            has_vectors: with_role(Role::Feature).flat_map(|field| &field.stored).any(|own| is_vector(own.data_type())),
             notes,
             ..Outline::new(path, schema.format.clone(), features, schema.rows)
         };

@@ -48,6 +48,7 @@ impl Output {
     }
 
     /// Whether writing here would replace this file, or a file in this folder.
+    #[cfg_attr(not(feature = "fits"), allow(dead_code, reason = "only predictions must spare their input"))]
     pub(crate) fn replaces(&self, other: &Path) -> bool {
         let is_within = || match (self.path.canonicalize(), other.canonicalize()) {
             (Ok(own), Ok(other)) => own.starts_with(other),

@@ -84,6 +84,7 @@ fn dates_and_axes_are_labels() {
     };
     assert_eq!(text(lines(|row| 2020 - row) + "Total,1,2\n").features, ["a", "b"]);
     assert_eq!(text(lines(|row| 20240101 + row * row % 30)).features, ["a", "b"]);
+    assert_eq!(text(lines(|row| 45_292 + row + row / 5 * 2)).features, ["a", "b"]);
     assert_eq!(text(lines(|row| 100 + row * row)).features, ["t", "a", "b"]);
 }
 

@@ -121,6 +121,17 @@ fn sparks_vectors_and_instants_are_read() {
 }
 
 #[test]
+fn sparks_vectors_of_counts_are_held_sparse() {
+    let (scratch, plain) = (Scratch::new(), ReadOptions::default());
+    let path = scratch.path("counts.parquet");
+    fill_with(8.0, fixture("spark-vectors.parquet"), &plain, &path);
+    let sparse = |input: &Input| input.sparse_counts().map(Option::unwrap);
+    let (input, held, _) = Input::open(&path, &counts()).unwrap().gather_with(sparse).unwrap();
+    assert!(held.counts.into_iter().map(f64::from).eq(grid().into_iter().filter(|&count| count > 0.0)));
+    assert_eq!(input.held_labels().unwrap(), read(&path).table.labels);
+}
+
+#[test]
 fn part_files_whose_types_differ_are_unified() {
     let scratch = Scratch::new();
     let write = |name: &str, content, values: Array2<f64>| {

@@ -126,7 +126,7 @@ fn a_typo_or_a_ragged_row_is_named() {
     fails("a,b,c\n1,2,3\n4,5\n7,8,9\n", &["line 3", "2 cells", "column \"c\""]);
     fails("a,b,c\n1,2,3\n4,5,6,7\n7,8,9\n", &["line 3", "4 cells", "column 4"]);
     fails("1,2\n4,5,6,7\n7,8,9,1\n2,2,2,2\n", &["line 1", "2 cells"]);
-    fails("a,b\n1,$12\n3,$40\n", &["line 2", "column \"b\"", "unit"]);
+    fails("a,b\n1,<12\n3,<40\n", &["line 2", "column \"b\"", "unit"]);
     fails("a,b\n1,12%\n3,40%\n2,5\n", &["line 4", "column \"b\"", "percentage"]);
     fails("name\ta\tb\n\"u\t1\t2\nv\t3\t4\nw\"\t5\t6\nx\t7\t8\n", &["line 2", "quote"]);
     fails("a,b,name\n1,2,u\n3,4,\"v\n5,6,w\n", &["line 3", "quote"]);
@@ -135,6 +135,17 @@ fn a_typo_or_a_ragged_row_is_named() {
 #[test]
 fn units_are_pointed_out() {
     text("who,a,b,c\nu,1,2,61.5 kg\nv,3,4,70 kg\n").assert_says(&["have units: \"c\""]);
+}
+
+#[test]
+fn numbers_may_be_written_as_accountants_write_them() {
+    let expected = array![[1234.5, -2.5], [2000.0, -3.0], [-7.0, 12.0]];
+    let file = "a\tb\n$1,234.50\t(2.5)\n2,000\t3-\n-$7\t１２\n";
+    text(file).assert_values(expected.view());
+    text(file.replace('.', "!").replace(',', ".").replace('!', ",")).assert_values(expected.view());
+    let labelled = options(|options| options.labels = names(&["address"]));
+    let addresses = try_text("address,a\n192.168.100.200,2.500\n192.168.100.201,1.125\n", &labelled);
+    addresses.unwrap().assert_values(array![[2.5], [1.125]].view());
 }
 
 #[test]

@@ -173,7 +173,9 @@ impl ArrowFrame {
                 let columns = full_line.each_ref().map(|column| &column[..span.rows]);
                 let mut own = cells.slice_mut(s![.., first..first + FIELDS_PER_LINE]);
                 for (row, mut line) in (0..span.rows).zip(own.rows_mut()) {
-                    line.as_slice_mut().into_iter().for_each(|line| line.copy_from_slice(&columns.map(|own| own[row])));
+                    if let Some(line) = line.as_slice_mut().and_then(<[f64]>::first_chunk_mut::<FIELDS_PER_LINE>) {
+                        line.iter_mut().zip(&columns).for_each(|(cell, column)| *cell = column[row]);
+                    }
                 }
                 first += FIELDS_PER_LINE;
                 continue;

@@ -1,7 +1,7 @@
 //! One Parquet file, which many threads read at once.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Chain, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -135,7 +135,10 @@ impl ParquetFile {
     ) -> Result<impl FnMut(usize) -> Result<Vec<ArrayRef>> + Send + use<>> {
         let metadata = &self.footer.metadata;
         let leaves = roots.iter().flat_map(|&root| self.footer.leaves(root));
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.contents.clone(), metadata.clone())
+        let chunks =
+            self.footer.groups().iter().flat_map(|group| leaves.clone().map(|leaf| group.column(leaf).byte_range()));
+        let contents = decode(&self.path, || self.contents.holding(chunks))?;
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(contents, metadata.clone())
             .with_projection(ProjectionMask::leaves(metadata.parquet_schema(), leaves))
             .with_batch_size(step);
         let (mut reader, path) = (decode(&self.path, || builder.build())?, self.path.clone());
@@ -157,12 +160,34 @@ fn decode<T>(path: &Path, step: impl FnOnce() -> Result<T, ParquetError>) -> Res
 pub(super) struct Contents {
     file: Arc<File>,
     length: u64,
+    /// A part that is already in memory, and where it starts.
+    held: (u64, Bytes),
 }
 
 impl Contents {
     fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).at(path)?;
-        Ok(Self { length: file.metadata().at(path)?.len(), file: Arc::new(file) })
+        Ok(Self { length: file.metadata().at(path)?.len(), file: Arc::new(file), held: Default::default() })
+    }
+
+    /// Reads these column chunks in one call if they are small and close together. Each would otherwise take four.
+    fn holding(&self, chunks: impl Iterator<Item = (u64, u64)>) -> Result<Self, ParquetError> {
+        const MOST_BYTES: u64 = 2 << 20;
+        let (start, end, needed) = chunks.fold((u64::MAX, 0, 0_u64), |(start, end, needed), (first, length)| {
+            (start.min(first), end.max(first.saturating_add(length)), needed.saturating_add(length))
+        });
+        let held = match end.min(self.length).saturating_sub(start) {
+            span @ 1..=MOST_BYTES if span / 4 <= needed => (start, self.get_bytes(start, span as usize)?),
+            _ => Default::default(),
+        };
+        Ok(Self { held, ..self.clone() })
+    }
+
+    /// What is in memory from this position on.
+    fn held_from(&self, position: u64) -> Bytes {
+        let (start, bytes) = &self.held;
+        let offset = position.checked_sub(*start).filter(|&offset| offset < bytes.len() as u64);
+        offset.map_or_else(Bytes::new, |offset| bytes.slice(offset as usize..))
     }
 
     fn is_encrypted(&self) -> bool {
@@ -193,16 +218,22 @@ impl Length for Contents {
 }
 
 impl ChunkReader for Contents {
-    type T = BufReader<Cursor>;
+    type T = Chain<io::Cursor<Bytes>, BufReader<Cursor>>;
 
     fn get_read(&self, position: u64) -> Result<Self::T, ParquetError> {
         // Page headers are read this way, and a larger read goes past the buffer.
-        Ok(BufReader::with_capacity(256, Cursor { file: self.file.clone(), position }))
+        let held = self.held_from(position);
+        let rest = Cursor { file: self.file.clone(), position: position + held.len() as u64 };
+        Ok(io::Cursor::new(held).chain(BufReader::with_capacity(256, rest)))
     }
 
     fn get_bytes(&self, position: u64, length: usize) -> Result<Bytes, ParquetError> {
         if position.saturating_add(length as u64) > self.length {
             return Err(ParquetError::EOF("a page lies past the end of the file".to_owned()));
+        }
+        let held = self.held_from(position);
+        if length <= held.len() {
+            return Ok(held.slice(..length));
         }
         let mut bytes = vec![0; length];
         Cursor { file: self.file.clone(), position }.read_exact(&mut bytes)?;

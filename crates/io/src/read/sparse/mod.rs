@@ -15,6 +15,7 @@ use std::path::Path;
 pub(super) use self::matrix::Rows;
 pub use self::matrix::{SparseCounts, SparseMatrix};
 use super::frame::{Field, Holds, Schema, Visit};
+use super::input::Input;
 use super::options::{Decimal, LongColumns, ReadOptions};
 use super::roles;
 use super::source::{self, Carry, Outline, Source};
@@ -55,6 +56,21 @@ impl Sparse {
             ..Outline::new(path, format, features, Some(matrix.shape[0]))
         };
         Ok(Self { rows: matrix.into_rows(), label_columns, labels, outline })
+    }
+
+    /// Reads any table, and keeps the cells that are not zero.
+    pub(super) fn collect(input: &Input) -> Result<Self> {
+        let outline = input.outline().clone();
+        let shape = [outline.rows.unwrap_or(0), outline.features.len()];
+        let (mut matrix, mut first) = (SparseMatrix::new(&outline.path, shape, 0)?, 0);
+        let mut labels = vec![Texts::default(); outline.labels.len()];
+        input.for_each_block(Carry::Labels, |block| {
+            block.values.indexed_iter().for_each(|((row, column), &value)| matrix.push(first + row, column, value));
+            labels.iter_mut().zip(&block.labels).for_each(|(whole, part)| whole.append(part));
+            first += block.values.nrows();
+            limits::check_sparse(&outline.path, shape, matrix.rows.len())
+        })?;
+        Ok(Self { rows: matrix.into_rows(), label_columns: input.label_columns()?, labels, outline })
     }
 }
 

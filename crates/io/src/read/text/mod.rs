@@ -75,6 +75,9 @@ enum FaultKind {
 impl TextFrame {
     pub(super) fn open(text: Text, options: &ReadOptions) -> Result<Self> {
         let sample = Sample::read(&text, options)?;
+        let mut options = options.clone();
+        options.dialect.decimal = options.dialect.decimal.or_else(|| sample.mark_beside_grouping(&options));
+        let options = &options;
         let decimal = sample.decimal(options)?;
         let format = NumberFormat::new(options, decimal);
         let Layout { fields, has_header, top, body_start, mut notes } =

@@ -65,6 +65,19 @@ impl<'a> Sample<'a> {
         Ok(Self { source, delimiter, line_end, lines })
     }
 
+    /// The decimal mark, if numbers show it beyond doubt by having thousands too, and no number says otherwise.
+    pub(super) fn mark_beside_grouping(&self, options: &ReadOptions) -> Option<Decimal> {
+        let cells = || self.lines.iter().flat_map(|line| &line.cells).map(|cell| cell.trim());
+        let has_two_marks = |cell: &&str| cell.bytes().filter(|byte| b",.".contains(byte)).nth(1).is_some();
+        let shown = cells().filter(has_two_marks).find_map(number::mark_beside_grouping)?;
+        let (other, mark) = if shown == Decimal::Point { (Decimal::Comma, ',') } else { (Decimal::Point, '.') };
+        let other = NumberFormat::new(options, other);
+        let disagrees = |cell: &str| {
+            cell.contains(mark) && !number::is_grouped(cell, mark) && other.parse(cell.as_bytes()).is_some()
+        };
+        (!cells().any(disagrees)).then_some(shown)
+    }
+
     /// The decimal mark that the cells show, or an error if they could all be grouped thousands.
     pub(super) fn decimal(&self, options: &ReadOptions) -> Result<Decimal> {
         if let Some(stated) = options.dialect.decimal {
