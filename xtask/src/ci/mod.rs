@@ -1,6 +1,7 @@
 //! `ci`: what each crate may depend on, and what a library may do.
 
 mod dependencies;
+mod layers;
 mod source;
 
 use std::fs;
@@ -65,9 +66,10 @@ pub(crate) fn run(_: &Arguments) -> Result<()> {
             breaches.extend(source_breaches(package, boundary)?);
         }
     }
+    breaches.extend(layers::breaches(&root().join("crates/zoo/src"))?);
     breaches.iter().for_each(|breach| println!("{breach}"));
     ensure!(breaches.is_empty(), "{} breaches of the boundaries in xtask/src/ci/mod.rs", breaches.len());
-    println!("All {} published crates keep to their boundaries.", BOUNDARIES.len());
+    println!("All {} published crates keep to their boundaries, and the zoo to its layers.", BOUNDARIES.len());
     Ok(())
 }
 

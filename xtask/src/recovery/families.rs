@@ -35,7 +35,7 @@ impl Data {
 }
 
 /// Makes data, and gives their dimension.
-type Make = fn(&mut ChainRng) -> (Data, usize);
+pub(super) type Make = fn(&mut ChainRng) -> (Data, usize);
 
 pub(super) const FAMILIES: &[(&str, Make)] = &[
     ("pca-tall", |rng| TALL.make(rng)),
@@ -96,7 +96,7 @@ const TALL: Reals =
 const UNEVEN: Reals = Reals { column_noise_ratio: 3.0, ..TALL };
 
 /// Factors about 1, even on the log scale, of which one is at most `ratio` times another.
-fn scales(count: usize, ratio: f64, rng: &mut ChainRng) -> Array1<f64> {
+pub(super) fn scales(count: usize, ratio: f64, rng: &mut ChainRng) -> Array1<f64> {
     Array1::from_shape_simple_fn(count, || ratio.powf(rng.random_range(-0.5..0.5)))
 }
 
@@ -159,7 +159,7 @@ impl Reals {
 }
 
 /// A count of variance mean + dispersion · mean².
-fn count(mean: f64, dispersion: f64, rng: &mut ChainRng) -> f64 {
+pub(super) fn count(mean: f64, dispersion: f64, rng: &mut ChainRng) -> f64 {
     let rate = match dispersion > 0.0 {
         true => rng.sample(Gamma::new(dispersion.recip(), dispersion * mean).expect("the mean is positive")),
         false => mean,
@@ -168,11 +168,17 @@ fn count(mean: f64, dispersion: f64, rng: &mut ChainRng) -> f64 {
 }
 
 /// What one count says of its log mean.
-fn information(mean: f64, dispersion: f64) -> f64 {
+pub(super) fn information(mean: f64, dispersion: f64) -> f64 {
     mean / (1.0 + dispersion * mean)
 }
 
-fn pattern((rows, columns): (usize, usize), rank: usize, top: f64, centred: bool, rng: &mut ChainRng) -> Array2<f64> {
+pub(super) fn pattern(
+    (rows, columns): (usize, usize),
+    rank: usize,
+    top: f64,
+    centred: bool,
+    rng: &mut ChainRng,
+) -> Array2<f64> {
     signal(&directions(rank, rows, centred, rng), &strengths(rank, top, rng), &directions(rank, columns, centred, rng))
 }
 

@@ -18,7 +18,7 @@ pub(super) struct Trial {
 pub(super) struct Answer {
     pub(super) estimate: usize,
     pub(super) probability_of_truth: f64,
-    pub(super) converged: bool,
+    pub(super) settled: bool,
     pub(super) steps: usize,
     pub(super) warnings: Vec<String>,
 }
@@ -30,13 +30,13 @@ pub(super) struct Tally {
     too_few: usize,
     too_many: usize,
     failed: usize,
-    converged: usize,
+    settled: usize,
     median_seconds: f64,
     pub(super) trials: Vec<Trial>,
 }
 
 impl Tally {
-    pub(super) const HEADER: &str = "| Family | Right | Too few | Too many | Failed | Converged | Median seconds |
+    pub(super) const HEADER: &str = "| Family | Right | Too few | Too many | Failed | Settled | Median seconds |
 |---|--:|--:|--:|--:|--:|--:|";
 
     pub(super) fn new(family: &'static str, trials: Vec<Trial>) -> Self {
@@ -51,7 +51,7 @@ impl Tally {
             too_few: count(|answer, truth| answer.estimate < truth),
             too_many: count(|answer, truth| answer.estimate > truth),
             failed: trials.len() - count(|_, _| true),
-            converged: count(|answer, _| answer.converged),
+            settled: count(|answer, _| answer.settled),
             median_seconds: quantile(&seconds, 0.5),
             trials,
         }
@@ -61,15 +61,15 @@ impl Tally {
         self.failed == 0 && 100 * self.right >= usize::from(floor_percent) * self.trials.len()
     }
 
-    /// A line on each fit that failed, was wrong or did not converge.
+    /// A line on each fit that failed, was wrong or did not settle.
     pub(super) fn faults(&self) -> impl Iterator<Item = String> {
         self.trials.iter().zip(1..).filter_map(|(Trial { shape, dimension, answer, .. }, number)| {
             let fault = match answer {
                 Err(error) => format!("failed: {error}"),
-                Ok(answer) if answer.estimate == *dimension && answer.converged => return None,
-                Ok(Answer { estimate, probability_of_truth, converged, .. }) => format!(
+                Ok(answer) if answer.estimate == *dimension && answer.settled => return None,
+                Ok(Answer { estimate, probability_of_truth, settled, .. }) => format!(
                     "found {estimate}, with {probability_of_truth:.2} on the truth{}",
-                    if *converged { "" } else { ", and did not converge" }
+                    if *settled { "" } else { ", and did not settle" }
                 ),
             };
             Some(format!("- {} {number}, of shape {shape:?} and dimension {dimension}: {fault}", self.family))
@@ -79,11 +79,11 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { family, right, too_few, too_many, failed, converged, median_seconds, trials } = self;
+        let Self { family, right, too_few, too_many, failed, settled, median_seconds, trials } = self;
         let all = trials.len();
         write!(
             formatter,
-            "| {family} | {right} of {all} | {too_few} | {too_many} | {failed} | {converged} | {median_seconds:.2} |"
+            "| {family} | {right} of {all} | {too_few} | {too_many} | {failed} | {settled} | {median_seconds:.2} |"
         )
     }
 }
@@ -95,7 +95,7 @@ mod tests {
     /// Fits of dimension 3 with these estimates, where `None` is an error.
     fn tally(estimates: &[Option<usize>]) -> Tally {
         let trial = |estimate: &Option<usize>| {
-            let answer = estimate.map(|estimate| Answer { estimate, converged: true, ..Answer::default() });
+            let answer = estimate.map(|estimate| Answer { estimate, settled: true, ..Answer::default() });
             Trial { shape: vec![9, 9], dimension: 3, seconds: 1.0, answer: answer.ok_or("no start".into()) }
         };
         Tally::new("toy", estimates.iter().map(trial).collect())

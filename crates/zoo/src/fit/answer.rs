@@ -42,6 +42,14 @@ impl Fit {
                 format!("The data have {}, and {}.", counted(major, "major dimension"), counted(minor, "minor one"))
             }
         };
+        if let Some(map) =
+            self.predictor.family.map().filter(|map| map.rank() < map.width() && map.rank() <= estimate + 1)
+        {
+            return format!(
+                "The table has exact rank {}: its other columns follow from that many. {headline}",
+                map.rank()
+            );
+        }
         if estimate == self.run.truncation { headline + " That is the most that this fit allows." } else { headline }
     }
 

@@ -119,6 +119,8 @@ impl Predictor {
         for (cell, value) in simulated.indexed_iter_mut().filter(|(_, value)| !value.is_nan()) {
             let size = block.exposure(cell) * scales[cell.0];
             [expected[cell], variance[cell]] = law.moments(cell.1, centres[cell], size);
+            // Where a mean is tiny, one count of 1 would swamp every other residual.
+            variance[cell] += if judged.model.outliers.is_some() && self.family.map().is_none() { 0.5 } else { 0.0 };
             *value = law.draw(cell.1, centres[cell], size, rng);
         }
         ([cells, &simulated].map(|values| statistics(values, &expected, &variance)), simulated)

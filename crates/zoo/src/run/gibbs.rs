@@ -154,7 +154,7 @@ pub(crate) fn sample(model: &impl Model, settings: &Settings, components: usize)
         Some(sweeps) => chains.warm_up(sweeps)?,
         None => warm_up(
             &mut chains,
-            (allowance / 16 * 2).clamp(SHORTEST_WARMUP_ROUND, FIRST_WARMUP_ROUND),
+            (allowance / 16 * 2).clamp(SHORTEST_WARMUP_ROUND, FIRST_WARMUP_ROUND >> u8::from(description.is_scouted)),
             longest.min(allowance / 4),
         )?,
     }

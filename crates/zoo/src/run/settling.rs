@@ -10,8 +10,8 @@ use crate::signal::record::Record;
 /// The Monte Carlo error allowed the mean dimension: this much, or this share of it.
 const DIMENSION_ERROR: [f64; 2] = [0.25, 0.01];
 /// That allowed a strength or the noise: this share of its posterior sd, or this share of its value.
-const SHARE_OF_SD: f64 = 0.1;
-const SHARE_OF_VALUE: f64 = 0.005;
+const SHARE_OF_SD: f64 = 0.18;
+const SHARE_OF_VALUE: f64 = 0.007;
 /// Errors are themselves estimates, so among many strengths this share may exceed theirs, by up to a factor of 2.
 const EXCUSED_SHARE: f64 = 0.1;
 /// The halves of a run may differ by this many allowed errors, which is 2 sds of their difference at the limit.
@@ -68,8 +68,8 @@ impl Settling {
     pub(crate) fn new(chains: &[&[Record]]) -> Self {
         let (first, dimension) = (&chains[0][0], Precision::new(chains, |record| record.dimension as f64));
         let strength = |index: usize| {
-            let own = Precision::new(chains, |record| record.strengths()[index]);
-            own.excess(own.mean)
+            // On a log scale, since a strength has a long tail where some column's noise may be tiny.
+            Precision::new(chains, |record| record.strengths()[index].max(1e-9).ln()).excess(1.0)
         };
         let detectable = mode(&dimension_counts(chains.iter().copied().flatten()));
         let strengths: Vec<[f64; 2]> = (0..detectable).into_par_iter().map(strength).collect();

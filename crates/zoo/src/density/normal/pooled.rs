@@ -19,6 +19,7 @@ const INFORMATION_PER_VALUE: f64 = 0.25;
 pub(crate) struct PooledNoise {
     priors: Priors,
     log_variances: Arc<[f64]>,
+    floor: f64,
     /// The shape and rate of a Gamma likelihood that stands in for each column.
     shapes: Vec<f64>,
     rates: Vec<f64>,
@@ -37,7 +38,8 @@ impl PooledNoise {
     pub(crate) fn new(noise: &Noise, counts: &[f64]) -> Option<Self> {
         let shapes: Vec<f64> = counts.iter().map(|count| INFORMATION_PER_VALUE * count).collect();
         let rates = shapes.iter().zip(&noise.variances).map(|(shape, variance)| shape * variance).collect();
-        Some(Self { priors: noise.priors, log_variances: noise.pooling.as_ref()?.log_variances.clone(), shapes, rates })
+        let Pooling { log_variances, floor, .. } = noise.pooling.clone()?;
+        Some(Self { priors: noise.priors, log_variances, floor, shapes, rates })
     }
 
     fn frame<'t>(&self, [log_shape, log_level, exponent]: [Var<'t>; 3]) -> Frame<'t> {
@@ -55,6 +57,7 @@ impl PooledNoise {
         let precisions = log_precisions.exp();
         m.factor("precisions", Gamma::new(shape, rates).log_density(precisions));
         m.factor("jacobian", log_precisions + log_units);
+        m.factor("floor", precisions * -self.floor);
         m.record("noise_variances", precisions.recip())
     }
 

@@ -11,8 +11,8 @@ use crate::gibbs::State;
 use crate::gibbs::counts::Counts;
 use crate::gibbs::counts::pass::CellValue;
 use crate::gibbs::counts::problem::CountProblem;
-use crate::linalg::{Real, Rows, orthonormal, squared_norm};
-use crate::numeric::normals;
+use crate::linalg::{Real, Rows, orthonormal, scale_columns, squared_norm};
+use crate::numeric::{mean, normals};
 use crate::signal::factors::{Factors, Side, Sides};
 use crate::signal::stick::{WeightPrior, Weighting, log_length};
 
@@ -70,44 +70,72 @@ fn without_noise(seen: f64, [rows, columns]: [f64; 2]) -> f64 {
 }
 
 impl Counts {
-    /// The leading singular vectors of the log ratios of the counts to their means, and the root mean square of those.
-    fn residual_axes(&self, factors: &Factors, rank: usize, rng: &mut ChainRng) -> (Sides<Array2<f64>>, f64) {
-        let lines = Sides([factors.lines[Side::Rows], factors.lines[Side::Columns]]);
-        // The layers of a stack add up their log ratios.
-        let layers = self.problem.counts.shape()[0] as f64;
-        let root_mean_square = |largest: f64| {
-            let squares = self.map_blocks(Side::Rows, factors, |pass, rows| {
-                let mut line = Vec::new();
-                pass.evaluate(CellValue::LogRatio(largest));
-                (0..rows.len())
-                    .map(|row| {
-                        pass.read(row, &mut line);
-                        squared_norm(&line)
-                    })
-                    .sum::<f64>()
-            });
-            (squares.iter().sum::<f64>() / (lines.0[0] * lines.0[1]) as f64).sqrt()
+    /// The root mean square of the log ratios of the counts to their means, and the factors that even it out among the
+    /// rows and among the columns. Where lines differ in noise, the noisiest would otherwise each start as a dimension.
+    fn evening_factors(&self, factors: &Factors) -> (f64, Sides<Vec<f64>>) {
+        let blocks = self.map_blocks(Side::Rows, factors, |pass, rows| {
+            let (mut line, mut by_row, mut by_column) =
+                (Vec::new(), Vec::new(), vec![0.0; factors.lines[Side::Columns]]);
+            pass.evaluate(CellValue::LogRatio(f64::INFINITY));
+            for row in 0..rows.len() {
+                pass.read(row, &mut line);
+                by_row.push(squared_norm(&line));
+                by_column.iter_mut().zip(&line).for_each(|(sum, value)| *sum += value * value);
+            }
+            (by_row, by_column)
+        });
+        let (by_row, by_column) = blocks
+            .into_iter()
+            .reduce(|mut all, block| {
+                all.0.extend(block.0);
+                axpy(1.0, &block.1, &mut all.1);
+                all
+            })
+            .unwrap_or_default();
+        let spread = (mean(&by_row) / by_column.len() as f64).sqrt().max(1e-9);
+        let even = |squares: Vec<f64>| {
+            let typical = mean(&squares).max(1e-300);
+            squares
+                .iter()
+                .map(|square| if self.outliers.is_some() { (square / typical).max(0.01).powf(-0.5) } else { 1.0 })
+                .collect()
         };
-        let spread = root_mean_square(f64::INFINITY);
-        let largest = if self.outliers.is_some() { WILD_RATIO * spread } else { f64::INFINITY };
+        (spread, Sides([by_row, by_column].map(even)))
+    }
+
+    /// The leading singular vectors of those log ratios, once they are multiplied by `evening`.
+    fn residual_axes(
+        &self,
+        factors: &Factors,
+        rank: usize,
+        spread: f64,
+        evening: &Sides<Vec<f64>>,
+        rng: &mut ChainRng,
+    ) -> Sides<Array2<f64>> {
+        let (lines, largest) =
+            (factors.lines, if self.outliers.is_some() { WILD_RATIO * spread } else { f64::INFINITY });
         let (mut axes, mut scores) =
             (normals((rank, lines[Side::Columns]), rng), Array2::zeros((rank, lines[Side::Rows])));
         for remaining in (0..=POWER_ITERATIONS).rev() {
             // A trace of noise keeps every direction alive when the counts have a lower rank.
             axes = orthonormal(axes.view()) + normals(axes.dim(), rng) * 1e-6;
+            let evened = scale_columns(axes.clone(), &evening[Side::Columns]);
             let blocks = self.map_blocks(Side::Rows, factors, |pass, rows| {
                 pass.evaluate(CellValue::LogRatio(largest));
-                let own = pass.along(&axes);
-                ((remaining > 0).then(|| pass.across(&own).mapv(f32::of)), own, rows)
+                let even = |vectors: Array2<f64>| scale_columns(vectors, &evening[Side::Rows][rows.clone()]);
+                let own = even(pass.along(&evened));
+                ((remaining > 0).then(|| pass.across(&even(own.clone())).mapv(f32::of)), own, rows)
             });
-            axes *= if remaining > 0 { 0.0 } else { 1.0 };
+            let mut pulls = Array2::zeros(axes.dim());
             for (pull, own, rows) in blocks {
-                pull.iter().for_each(|pull| axes.zip_mut_with(pull, |sum, pull| *sum += pull.wide()));
+                pull.iter().for_each(|pull| pulls.zip_mut_with(pull, |sum, pull| *sum += pull.wide()));
                 scores.slice_mut(s![.., rows]).assign(&own);
             }
+            if remaining > 0 {
+                axes = scale_columns(pulls, &evening[Side::Columns]);
+            }
         }
-        let scores = (scores + normals((rank, lines[Side::Rows]), rng) * 1e-5) / layers;
-        (Sides([scores, axes]), spread / layers)
+        Sides([scores + normals((rank, lines[Side::Rows]), rng) * 1e-5, axes])
     }
 
     /// Drops the weakest components, or adds some and points them at what the others leave.
@@ -125,12 +153,14 @@ impl Counts {
             return self.learn(factors, 0.0);
         }
         let rank = (components - earlier).min(lines.0[0]).min(lines.0[1]);
-        let (vectors, spread) = self.residual_axes(factors, rank, rng);
+        let (spread, evening) = self.evening_factors(factors);
+        let vectors = self.residual_axes(factors, rank, spread, &evening, rng);
         let mut added = Factors { vectors, lines, log_weights: vec![0.0; rank], free: 0..rank, concentration: 1.0 };
         added.balance(rank);
 
         let (sizes, visible) = (lines.0.map(|lines| lines as f64), self.problem.margins.visible);
-        let size = (sizes[0] * sizes[1]).sqrt();
+        // The layers of a stack add up their log ratios.
+        let (size, layers) = ((sizes[0] * sizes[1]).sqrt(), self.problem.counts.shape()[0] as f64);
         let explained: f64 = added.log_weights.iter().map(|log_weight| (2.0 * log_weight).exp()).sum();
         let noise = ((spread * spread - explained).max(0.0)
             / sizes.map(|size| 1.0 - rank as f64 / size).iter().product::<f64>().max(0.01))
@@ -141,10 +171,12 @@ impl Counts {
         for (own, component) in (first..first + rank).enumerate() {
             // Under weights that are too small the climb would shrink real patterns to nothing, and they are slow to return.
             let strength = noise * without_noise(added.log_weights[own].exp() * size / noise, sizes);
-            factors.log_weights[component] = (strength / size / visible).ln();
-            Side::BOTH.into_iter().for_each(|side| {
-                factors.vectors[side].line_mut(component).copy_from_slice(added.vectors[side].line(own))
-            });
+            factors.log_weights[component] = (strength / size / visible / layers).ln();
+            for side in Side::BOTH {
+                let uneven =
+                    added.vectors[side].line(own).iter().zip(&evening[side]).map(|(value, factor)| value / factor);
+                factors.vectors[side].line_mut(component).iter_mut().zip(uneven).for_each(|(own, value)| *own = value);
+            }
             factors.scale(Side::Columns, component, visible);
         }
         (first + rank..factors.free.end)

@@ -12,6 +12,10 @@ use crate::settings::Priors;
 pub(crate) const EXPONENT_MEAN: f64 = 1.0;
 pub(crate) const EXPONENT_SD: f64 = 0.5;
 
+/// The prior has a factor exp(−floor / σ²) for each standardised column, with this floor. A column that the others
+/// nearly determine would otherwise let its noise sink without end, and no chain would find the bottom.
+pub(crate) const VARIANCE_FLOOR: f64 = 3e-4;
+
 /// The hierarchy that pools the columns' noise: the precisions of σ_d·sd_d^λ are Gamma(a, a·s).
 ///
 /// At λ = 1 it is noise in the data's units that is alike, and at λ = 0 its share of each column. With λ held at 1,
@@ -26,13 +30,21 @@ pub(crate) struct Pooling {
     pub(crate) exponent: f64,
     /// The log variance of each column, less their mean.
     pub(crate) log_variances: Arc<[f64]>,
+    /// [`VARIANCE_FLOOR`], or 0 for columns that are not standardised.
+    pub(crate) floor: f64,
 }
 
 impl Pooling {
-    pub(crate) fn new(units: &[f64], log_shape: f64, log_level: f64) -> Self {
+    pub(crate) fn new(units: &[f64], log_shape: f64, log_level: f64, floor: f64) -> Self {
         let logs: Vec<f64> = units.iter().map(|unit| 2.0 * unit.ln()).collect();
         let centre = mean(&logs);
-        Self { log_shape, log_level, exponent: 0.0, log_variances: logs.iter().map(|log| log - centre).collect() }
+        Self {
+            log_shape,
+            log_level,
+            exponent: 0.0,
+            floor,
+            log_variances: logs.iter().map(|log| log - centre).collect(),
+        }
     }
 
     /// The Gamma rate of each column's precision, on the model's scale.
@@ -94,6 +106,7 @@ impl Noise {
     /// Draws the noise given each column's sum of squared residuals and number of values.
     pub(crate) fn update(&mut self, squares: &[f64], counts: &[f64], rng: &mut ChainRng) {
         if let Some(pooling) = &mut self.pooling {
+            let squares: &[f64] = &squares.iter().map(|square| square + 2.0 * pooling.floor).collect::<Vec<_>>();
             pooling.update(squares, counts, &self.priors, rng);
             let columns = self.variances.iter_mut().zip(pooling.rates()).zip(squares.iter().zip(counts));
             for ((variance, rate), (square, count)) in columns {

@@ -9,7 +9,7 @@ use crate::family::latent::ColumnLaw;
 use crate::family::outliers::Outliers;
 use crate::gibbs::State;
 use crate::gibbs::normal::Gaussian;
-use crate::gibbs::normal::noise::{Noise, Pooling};
+use crate::gibbs::normal::noise::{Noise, Pooling, VARIANCE_FLOOR};
 use crate::gibbs::normal::table::{CodedTable, NoiseModel};
 use crate::linalg::orthonormal;
 use crate::numeric::mean;
@@ -27,7 +27,8 @@ const FIRST_STRAY_SHARE: f64 = 0.005;
 /// A state with no signal, in which all of the data's variance is taken for noise.
 fn blank(table: Arc<CodedTable>, priors: Priors, rng: &mut ChainRng) -> State<Gaussian> {
     let adaptive = table.noise != NoiseModel::Basic;
-    let pooling = adaptive.then(|| Pooling::new(&table.map.scales, 0.0, table.mean_square.ln()));
+    let floor = if (table.mean_square - 1.0).abs() < 1e-6 { VARIANCE_FLOOR } else { 0.0 };
+    let pooling = adaptive.then(|| Pooling::new(&table.map.scales, 0.0, table.mean_square.ln(), floor));
     let noise = Noise { variances: vec![table.mean_square; table.columns()], pooling, priors };
     let outliers = (table.noise == NoiseModel::Robust).then(|| Outliers {
         row_shape: Some(FIRST_ROW_SHAPE),

@@ -14,6 +14,7 @@ use crate::family::continuous::{Continuous, Pile, STRAY_SCALE};
 use crate::family::graded::Graded;
 use crate::family::latent::ColumnLaw;
 use crate::family::outliers::{Contamination, Outliers, ROW_SHAPE_PRIOR, STAND_IN_PRIOR, STRAY_PRIOR};
+use crate::gibbs::normal::noise::VARIANCE_FLOOR;
 use crate::gibbs::normal::quantities::fix_free_scales;
 use crate::gibbs::normal::table::NoiseModel;
 use crate::linalg::{gram, inverse_root, product, scale_columns, scale_rows};
@@ -190,6 +191,13 @@ impl ForwardModel for ForwardPca<'_> {
                 outliers: None,
             }
         };
+        // The prior's floor on the noise, by rejection. Only robust noise takes the columns for standardised.
+        if self.noise == NoiseModel::Robust
+            && !self.design.ignores_outliers
+            && !rng.random_bool((-VARIANCE_FLOOR * parameters.variances.recip().sum()).exp())
+        {
+            return self.simulate(rng);
+        }
         let noise = scale_columns(normals((rows, columns), rng), &parameters.variances.sqrt().to_vec());
         let departures = product(normals((rows, self.components), rng).view(), parameters.loadings.view()) + noise;
         let shape = parameters.outliers.as_ref().and_then(|outliers| outliers.row_shape);

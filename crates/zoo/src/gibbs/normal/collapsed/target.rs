@@ -150,9 +150,10 @@ fn add_pooling(noise: &Noise, log_variances: f64, gradient: &mut Vec<f64>) -> f6
         return 0.0;
     };
     let (shape, columns, priors) = (pooling.log_shape.exp(), gradient.len() as f64, &noise.priors);
-    let mut excess = 0.0;
+    let (mut excess, mut floored) = (0.0, 0.0);
     for ((gradient, rate), variance) in gradient.iter_mut().zip(pooling.rates()).zip(&noise.variances) {
-        *gradient += rate / variance - shape;
+        *gradient += (rate + pooling.floor) / variance - shape;
+        floored += pooling.floor / variance;
         excess += rate / variance - shape;
     }
     let log_ratios = columns * (pooling.log_shape + pooling.log_level) - log_variances;
@@ -160,5 +161,5 @@ fn add_pooling(noise: &Noise, log_variances: f64, gradient: &mut Vec<f64>) -> f6
         [(pooling.log_shape - priors.pooling_mean) / priors.pooling_sd, pooling.log_level / priors.noise_level_sd];
     gradient.push(shape * (log_ratios - columns * digamma(shape)) - excess - surprises[0] / priors.pooling_sd);
     gradient.push(-excess - surprises[1] / priors.noise_level_sd);
-    shape * log_ratios - excess - columns * (shape + libm::lgamma(shape)) - 0.5 * squared_norm(&surprises)
+    shape * log_ratios - excess - floored - columns * (shape + libm::lgamma(shape)) - 0.5 * squared_norm(&surprises)
 }
