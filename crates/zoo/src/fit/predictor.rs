@@ -42,6 +42,7 @@ pub(crate) struct Scorer {
 
 /// What every draw shares about the rows, beside their [`Family`]. A format 1 fit has none of it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct RowContext {
     /// The law of each of the model's real columns.
     pub(crate) laws: Vec<ColumnLaw>,
@@ -49,6 +50,8 @@ pub(crate) struct RowContext {
     pub(crate) coding: Coding,
     /// The covariates of some of the fitted rows, as terms x rows, to simulate with.
     pub(crate) terms: Array2<f64>,
+    /// The number of real rows that were fitted.
+    pub(crate) rows: usize,
     /// The share of a row's noise that carries over to the next.
     pub(crate) carry_over: f64,
     #[serde(skip)]

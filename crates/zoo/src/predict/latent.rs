@@ -8,10 +8,11 @@ use crate::family::outliers::Contamination;
 use crate::fit::predictor::Predictor;
 use crate::gibbs::normal::block::{CodedRows, Conditioned, LatentRows, RowLaw};
 use crate::gibbs::normal::rows::RowPosterior;
-use crate::linalg::{Rows, scale_columns};
+use crate::linalg::{Rows, column_squares, scale_columns};
+use crate::numeric::gamma;
 use crate::parallel::get_or_build;
 use crate::predict::family::{RowBlock, Unknowns};
-use crate::row_rng::{RowStreams, fingerprint};
+use crate::row_rng::{RowRng, RowStreams, fingerprint};
 use crate::signal::row_model::RowModel;
 
 /// The posterior draws that rows are followed through.
@@ -46,6 +47,19 @@ impl FollowedRows {
         let conditioned = law.condition(&self.rows, &self.latents, &mut self.rngs, with_unknowns);
         conditioned.complete(&self.rows, &mut self.latents, law.row_shape(), 1.0, &mut self.rngs);
         conditioned
+    }
+
+    /// Draws what multiplies each row's noise, from its residuals alone. Its weight also answers to its scores, and so
+    /// understates the noise of a row that is noisy and no more.
+    fn noise_scales(&mut self, law: &RowLaw, squares: &[f64], [means, deviations]: [&Array2<f64>; 2]) -> Vec<f64> {
+        let (shape, size) = (law.row_shape().unwrap_or(f64::MAX), means.nrows() as f64);
+        let (explained, spare) = (column_squares(means), column_squares(deviations));
+        let scale = |(row, rng): (usize, &mut RowRng)| {
+            let freedom = (self.rows.counts[row] - (size - spare[row]).max(0.0)).max(0.0);
+            ((shape + 0.5 * (squares[row] - explained[row]).max(0.0)) / gamma(shape + 0.5 * freedom, rng).max(1e-12))
+                .sqrt()
+        };
+        self.rngs.rngs.iter_mut().enumerate().map(scale).collect()
     }
 
     /// Redraws the other latent cells, and shows `watch` each column's cells as it goes.
@@ -90,8 +104,9 @@ impl Predictor {
         }
         for &(model, law) in draws.iter().step_by((FOLLOWED_DRAWS / steps).max(1)).cycle().take(steps) {
             own.redraw(law, &laws, &mut watch);
-            let [mean, deviations] = own.complete(law, true).unknowns.expect("they were asked for");
-            let scales: Vec<f64> = own.latents.weights.iter().map(|weight| weight.sqrt().recip()).collect();
+            let Conditioned { squares, unknowns, .. } = own.complete(law, true);
+            let [mean, deviations] = unknowns.expect("they were asked for");
+            let scales = own.noise_scales(law, &squares, [&mean, &deviations]);
             let draw = scale_columns(deviations, &scales) + &mean;
             visit(
                 model,

@@ -154,7 +154,11 @@ impl Predictor {
     fn simulate_draw(&self, model: &RowModel, count: usize, rng: &mut ChainRng) -> Array2<f64> {
         let (unknowns, terms) = (normals((model.design.nrows(), count), rng), &self.context.terms);
         let scales: Vec<f64> = match model.outliers.as_ref().and_then(|outliers| outliers.row_shape) {
-            Some(shape) => (0..count).map(|_| (shape / gamma(shape, rng).max(1e-12)).sqrt()).collect(),
+            Some(shape) => {
+                // The data say nothing of rows wilder than about the wildest of them, where Student's tails have no variance.
+                let least = ((libm::lgamma(shape + 1.0) - (0.25 * self.context.rows.max(4) as f64).ln()) / shape).exp();
+                (0..count).map(|_| (shape / gamma(shape, rng).max(least)).sqrt()).collect()
+            }
             None => vec![1.0; count],
         };
         let donors: Vec<usize> =

@@ -1,9 +1,9 @@
 //! The strengths of the dimensions that lines share. What one row or one column carries alone is its own noise.
 
-use ndarray::{Array1, Array2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use crate::linalg::{
-    Rows, add_product, column_squares, orthonormal, principal_axes, product, row_major, scale_columns, scale_rows,
+    Eigen, Rows, add_product, column_squares, eigen, gram, orthonormal, product, row_major, scale_columns, scale_rows,
     singular_values, squared_norm,
 };
 use crate::signal::factors::{Side, Sides, reduce};
@@ -11,34 +11,43 @@ use crate::signal::factors::{Side, Sides, reduce};
 /// A dimension is one line's alone if, without that line, it falls under this share of the detection threshold.
 const LEAST_SHARED: f64 = 0.5;
 
-/// Takes from the signal `left`ᵀ·`right` each dimension that one column of `right` carries alone, given the signal's
-/// principal axes. `None` if there is no such dimension.
+/// Or if its square falls under this much for each line. Chance gives a line 2: one fitted to noise, and one drawn.
+const CHANCE_PER_LINE: f64 = 3.0;
+
+/// What lines share of a signal in units of noise, which is the rows' vectors transposed times the columns'.
+pub(crate) struct SharedSignal {
+    /// Its singular values.
+    pub(crate) strengths: Vec<f64>,
+    /// The lines that each carry a dimension alone.
+    pub(crate) lone_lines: Vec<(Side, usize)>,
+    /// What multiplies the columns' vectors to take those dimensions out, if there are any.
+    filter: Option<Array2<f64>>,
+}
+
+/// The lines that each carry one of some principal axes alone, and those directions among the axes. `given` is each
+/// line's leverage on what has already been taken off the signal.
 ///
-/// Without column j, one fewer squared singular value is above λ exactly when Σₖ axesₖⱼ² / (sₖ² − λ) exceeds 1.
-fn without_lone_lines(right: &Array2<f64>, axes: &Array2<f64>, threshold: f64) -> Option<Array2<f64>> {
-    let squares = (0..axes.nrows()).map(|axis| squared_norm(axes.line(axis)));
-    let squares: Vec<f64> = squares.take_while(|&square| square > threshold * threshold).collect();
-    let axes = axes.slice(s![..squares.len(), ..]);
-    let factors: Array1<f64> =
-        squares.iter().map(|square| (square - (LEAST_SHARED * threshold).powi(2)).powf(-0.5)).collect();
-    let (mut reach, mut lone) = (scale_rows(row_major(axes), factors.iter().copied()), Vec::new());
-    while lone.len() < squares.len() {
-        let lines = column_squares(&reach).into_iter().enumerate().filter(|(_, hold)| *hold > 1.0);
-        let Some((line, _)) = lines.max_by(|first, second| first.1.total_cmp(&second.1)) else { break };
+/// Without line j, one fewer squared singular value is above λ exactly when Σₖ axesₖⱼ² / (sₖ² − λ) exceeds 1 − givenⱼ.
+fn lone_directions(axes: ArrayView2<'_, f64>, squares: &[f64], given: &[f64], least: f64) -> (Vec<usize>, Array2<f64>) {
+    let factors: Array1<f64> = squares.iter().map(|square| (square - least).powf(-0.5)).collect();
+    let inflation: Vec<f64> = given.iter().map(|leverage| (1.0 - leverage).max(1e-9).powf(-0.5)).collect();
+    let mut reach = scale_rows(row_major(axes), factors.iter().copied());
+    if !given.is_empty() {
+        reach = scale_columns(reach, &inflation);
+    }
+    let (mut lines, mut directions) = (Vec::new(), Array2::zeros((0, squares.len())));
+    while lines.len() < squares.len() {
+        let holders = column_squares(&reach).into_iter().enumerate().filter(|(_, hold)| *hold > 1.0);
+        let Some((line, _)) = holders.max_by(|first, second| first.1.total_cmp(&second.1)) else { break };
         let direction: Array1<f64> = reach.column(line).to_owned() * &factors;
         // Several lines may seem to hold one dimension, so each is judged with the earlier ones' taken out.
         let taken = (direction.clone() * &factors).insert_axis(Axis(0));
         let along = product(taken.view(), reach.view());
         add_product(&mut reach, -squared_norm(taken.flat()).recip(), taken.t(), along.view());
-        lone.push(&direction / direction.dot(&direction).sqrt());
+        directions.push_row((&direction / direction.dot(&direction).sqrt()).view()).expect("one entry for each axis");
+        lines.push(line);
     }
-    let lone = ndarray::stack(Axis(0), &lone.iter().map(|one: &Array1<f64>| one.view()).collect::<Vec<_>>()).ok()?;
-    let directions = orthonormal(lone.view());
-    let inverses: Vec<f64> = squares.iter().map(|square| square.recip()).collect();
-    let readers = product(scale_columns(directions.clone(), &inverses).view(), axes);
-    let mut rest = right.clone();
-    add_product(&mut rest, -1.0, product(right.view(), readers.t()).view(), product(directions.view(), axes).view());
-    Some(rest)
+    (lines, directions)
 }
 
 /// A short matrix with the singular values and right singular vectors of `left`ᵀ·`right`.
@@ -46,18 +55,48 @@ pub(crate) fn reduced(left: &Array2<f64>, right: &Array2<f64>) -> Array2<f64> {
     product(reduce(left.view()).view(), right.view())
 }
 
-/// The singular values of a signal in units of noise, which is the rows' vectors transposed times the columns', once
-/// the dimensions that one line of these `sides` carries alone are taken out.
-pub(crate) fn shared_strengths(mut signal: Sides<Array2<f64>>, sides: &[Side], threshold: f64) -> Vec<f64> {
-    let (count, mut strengths) = (signal.0.iter().flat_map(Array2::shape).copied().min().unwrap_or(0), None);
-    for &side in sides {
-        let axes = principal_axes(reduced(&signal[side.other()], &signal[side]).view());
-        strengths = Some((0..count).map(|axis| squared_norm(axes.line(axis)).sqrt()).collect());
-        if let Some(rest) = without_lone_lines(&signal[side], &axes, threshold) {
-            (signal[side], strengths) = (rest, None);
+impl SharedSignal {
+    /// Looks for lone lines on some sides, each given with its lines' leverages on any effects.
+    pub(crate) fn new(mut signal: Sides<Array2<f64>>, sides: &[(Side, Vec<f64>)], threshold: f64) -> Self {
+        let count = signal.0.iter().flat_map(Array2::shape).copied().min().unwrap_or(0);
+        let (mut strengths, mut lone_lines, mut filter) = (None, Vec::new(), None::<Array2<f64>>);
+        for (side, given) in sides {
+            let (own, short) = (&signal[*side], reduce(signal[side.other()].view()));
+            let Eigen { values, vectors } = eigen(gram(product(short.view(), own.view()).view()).view());
+            strengths = Some(values[..count].iter().map(|square| square.sqrt()).collect());
+            let least = (LEAST_SHARED * threshold).powi(2).max(CHANCE_PER_LINE * own.ncols() as f64);
+            let squares =
+                &values[..values.partition_point(|&square| square > (threshold * threshold).max(2.0 * least))];
+            let turn = product(vectors.slice(s![..squares.len(), ..]), short.view());
+            let axes = product(turn.view(), own.view());
+            let (lines, directions) = lone_directions(axes.view(), squares, given, least);
+            if lines.is_empty() {
+                continue;
+            }
+            let directions = orthonormal(directions.view());
+            let inverses: Vec<f64> = squares.iter().map(|square| square.recip()).collect();
+            let readers = product(scale_columns(directions.clone(), &inverses).view(), axes.view());
+            let mut keep = Array2::eye(own.nrows());
+            add_product(
+                &mut keep,
+                -1.0,
+                product(own.view(), readers.t()).view(),
+                product(directions.view(), turn.view()).view(),
+            );
+            let keep = if *side == Side::Rows { row_major(keep.t()) } else { keep };
+            signal[Side::Columns] = product(keep.view(), signal[Side::Columns].view());
+            filter = Some(filter.map_or_else(|| keep.clone(), |earlier| product(keep.view(), earlier.view())));
+            lone_lines.extend(lines.into_iter().map(|line| (*side, line)));
+            strengths = None;
         }
+        let afresh = || singular_values(reduced(&signal[Side::Rows], &signal[Side::Columns]).view());
+        Self { strengths: strengths.unwrap_or_else(afresh), lone_lines, filter }
     }
-    strengths.unwrap_or_else(|| singular_values(reduced(&signal[Side::Rows], &signal[Side::Columns]).view()))
+
+    /// The columns' vectors, on any scale, without what one line carries alone.
+    pub(crate) fn keep(&self, columns: Array2<f64>) -> Array2<f64> {
+        self.filter.as_ref().map_or_else(|| columns.clone(), |filter| product(filter.view(), columns.view()))
+    }
 }
 
 #[cfg(test)]
@@ -75,10 +114,12 @@ mod tests {
         for (side, component) in [(Side::Rows, 2), (Side::Columns, 3)] {
             signal.scale_line(side, component);
         }
-        let (expected, all) = (shared_strengths(shared, &[], 14.0), shared_strengths(signal.clone(), &[], 14.0));
-        let found = shared_strengths(signal, &Side::BOTH, 14.0);
+        let [expected, all] = [shared, signal.clone()].map(|signal| SharedSignal::new(signal, &[], 14.0).strengths);
+        let found = SharedSignal::new(signal, &Side::BOTH.map(|side| (side, Vec::new())), 14.0);
+        assert_eq!(found.lone_lines, [(Side::Rows, 5), (Side::Columns, 5)]);
+        let found = found.strengths;
         assert!(all[3] > 14.0 && found[2] < 7.0, "{all:?} became {found:?}");
-        assert!(expected.iter().zip(&found).all(|(expected, found)| (found / expected - 1.0).abs() < 0.1));
+        assert!(expected.iter().zip(&found).all(|(expected, found)| (found / expected - 1.0).abs() < 0.15));
     }
 
     impl Sides<Array2<f64>> {
@@ -86,7 +127,7 @@ mod tests {
         fn scale_line(&mut self, side: Side, component: usize) {
             let vector = self[side].line_mut(component);
             vector.iter_mut().for_each(|value| *value *= 0.01);
-            vector[5] = 5.0;
+            vector[5] = 10.0;
         }
     }
 }

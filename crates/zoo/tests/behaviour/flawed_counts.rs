@@ -82,3 +82,16 @@ fn a_costly_fit_stops_once_settled_near_the_converged_answer() {
         assert_between(settled.quantity(name).unwrap().mean / converged.quantity(name).unwrap().mean, 0.98, 1.02);
     }
 }
+
+#[test]
+fn a_row_that_is_like_no_other_is_named_and_is_no_dimension() {
+    let (rng, mut table) = (&mut rng(73), counts());
+    table.row_mut(4).mapv_inplace(|_| rng.random_range(300.0..9000.0_f64).round());
+    let fit = factorize(&table, 3);
+    assert_says(fit.notes(), &["like no other", "row 5."]);
+    assert_between(
+        fit.quantity("singular_value[1]").unwrap().mean / COUNTS_FIT.quantity("singular_value[1]").unwrap().mean,
+        0.9,
+        1.1,
+    );
+}

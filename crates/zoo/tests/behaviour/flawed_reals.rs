@@ -120,3 +120,9 @@ fn treatments_can_be_imposed_and_impossible_ones_are_refused() {
         assert!(matches!(model.fit(reals().view()), Err(Error::Setting(_))));
     }
 }
+
+#[test]
+fn a_table_with_no_noise_is_told_its_exact_rank() {
+    let fit = BayesianPca::new().fit(REALS.means.slice(s![..FITTED_ROWS, ..4])).unwrap();
+    assert_says(&fit.answer(), &["exact rank 3"]);
+}

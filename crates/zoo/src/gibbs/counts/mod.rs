@@ -59,7 +59,7 @@ pub(crate) struct Counts {
     pub(crate) intercept: f64,
     pub(crate) dispersions: Dispersions,
     pub(crate) outliers: Option<CountOutliers>,
-    typical: Sides<TypicalInformation>,
+    pub(crate) typical: Sides<TypicalInformation>,
     tunings: Sides<Vec<StepTuning>>,
     intercept_moves: Sides<InterceptMove>,
     sweeps: usize,

@@ -32,6 +32,7 @@ pub(crate) struct CountProblem {
     pub(crate) margins: Margins,
     /// The covariates' terms x rows.
     pub(crate) terms: Array2<f64>,
+    pub(crate) threshold: f64,
     pub(crate) is_stack: bool,
     pub(crate) with_effects: bool,
     pub(crate) priors: Priors,

@@ -1,6 +1,6 @@
 //! What a draw of a factorization reports.
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array1, Array2, ArrayView1, Axis};
 
 use crate::gibbs::counts::Counts;
 use crate::gibbs::counts::contamination::CountOutliers;
@@ -10,7 +10,7 @@ use crate::numeric::mean;
 use crate::signal::factors::{Factors, Side, Sides};
 use crate::signal::record::{Record, Role, Snapshot};
 use crate::signal::row_model::RowModel;
-use crate::signal::strength::{reduced, shared_strengths};
+use crate::signal::strength::{SharedSignal, reduced};
 
 /// The two factors of the pattern M = rowsᵀ·columns, and what was taken off the first.
 struct Pattern {
@@ -37,20 +37,38 @@ impl Pattern {
     }
 }
 
+/// The pattern in units of noise, given the information summed along each row and each column.
+fn shared_signal(problem: &CountProblem, pattern: &Pattern, margins: [&[f64]; 2]) -> SharedSignal {
+    // Scaling by the margins of the information, rather than cell by cell, keeps the rank.
+    let total = margins[0].iter().sum::<f64>();
+    // In an image, or without effects, one bright line is a pattern like any other.
+    let has_effects = problem.with_effects && !problem.is_stack;
+    let leverages = margins.map(|margins| margins.iter().map(|margin| margin / total).collect::<Vec<f64>>());
+    let scaled = [(&pattern.rows, &leverages[0]), (&pattern.columns, &leverages[1])].map(|(vectors, leverages)| {
+        let levels =
+            if has_effects { vectors.dot(&ArrayView1::from(leverages)) } else { Array1::zeros(vectors.nrows()) };
+        let scales: Vec<f64> = leverages.iter().map(|leverage| (leverage * total.sqrt()).sqrt()).collect();
+        scale_columns(vectors.clone() - levels.insert_axis(Axis(1)), &scales)
+    });
+    let sides: Vec<(Side, Vec<f64>)> = Side::BOTH.into_iter().zip(leverages).filter(|_| has_effects).collect();
+    SharedSignal::new(Sides(scaled), &sides, problem.threshold)
+}
+
+/// The same under the information that warm-up found typical, which costs no pass.
+pub(crate) fn typical_shared_signal(counts: &Counts, factors: &Factors) -> SharedSignal {
+    shared_signal(
+        &counts.problem,
+        &Pattern::new(&counts.problem, factors),
+        Side::BOTH.map(|side| &*counts.typical[side].own),
+    )
+}
+
 pub(crate) fn record(counts: &Counts, factors: &Factors, threshold: f64) -> Record {
     let problem = &*counts.problem;
-    let (Pattern { rows, columns, .. }, (survey, terms)) =
-        (Pattern::new(problem, factors), counts.survey(factors, false));
-    let spectrum = singular_values(reduced(&rows, &columns).view());
-    // Scaling by the margins of the information, rather than cell by cell, keeps the rank.
-    let total = survey.own.iter().sum::<f64>().sqrt();
-    let scaled = [(rows, survey.own), (columns, survey.across)].map(|(vectors, margins)| {
-        scale_columns(vectors, &margins.into_iter().map(|margin| (margin / total).sqrt()).collect::<Vec<_>>())
-    });
-    // In an image, or without effects, one bright line is a pattern like any other.
-    let sides: &[Side] = if problem.with_effects && !problem.is_stack { &Side::BOTH } else { &[] };
-    let mut record =
-        Record::new(terms + counts.log_normaliser(), shared_strengths(Sides(scaled), sides, threshold), threshold);
+    let (pattern, (survey, terms)) = (Pattern::new(problem, factors), counts.survey(factors, false));
+    let shared = shared_signal(problem, &pattern, [&survey.own, &survey.across]);
+    let spectrum = singular_values(reduced(&pattern.rows, &shared.keep(pattern.columns)).view());
+    let mut record = Record::new(terms + counts.log_normaliser(), shared.strengths, threshold);
     record.vector("singular_value", Role::Spectrum { power: 1 }, spectrum);
     record.scalar("intercept", Role::Gate, counts.intercept);
     if problem.is_overdispersed() {
@@ -92,6 +110,7 @@ pub(crate) fn snapshot(counts: &Counts, factors: &Factors) -> Snapshot {
         model.offset = model.linear(&unknowns, &Array2::ones((1, unknowns.ncols()))).into_raw_vec_and_offset().0;
         [model.design, model.covariates] = [(); 2].map(|()| Array2::zeros((0, model.offset.len())));
     }
+    let columns = typical_shared_signal(counts, factors).keep(columns);
     let signal = reduced(&rows, &columns) / (rows.ncols() as f64).sqrt();
     let row_effects = factors.weighted(Side::Rows, factors.free.end..factors.len()).into_raw_vec_and_offset().0;
     Snapshot { model, pattern: columns, signal, variances: Vec::new(), rows: Some(rows), row_effects }

@@ -14,7 +14,7 @@ use crate::numeric::sum_of_logs;
 use crate::signal::factors::{Factors, Side, Sides};
 use crate::signal::record::{Record, Role, Snapshot};
 use crate::signal::row_model::RowModel;
-use crate::signal::strength::shared_strengths;
+use crate::signal::strength::SharedSignal;
 
 /// Up to this many loadings are quantities in their own right. More are left to the canonical components.
 const MOST_RECORDED_LOADINGS: usize = 600;
@@ -24,8 +24,8 @@ fn pattern(table: &CodedTable, factors: &Factors) -> Array2<f64> {
     table.map.onto_subspace(factors.weighted(Side::Columns, factors.free.clone()))
 }
 
-/// The singular values of the signal in units of noise, where a column counts by the information that it keeps.
-fn strengths(table: &CodedTable, variances: &[f64], factors: &Factors, threshold: f64) -> Vec<f64> {
+/// The signal in units of noise, where a column counts by the information that it keeps.
+fn shared_signal(table: &CodedTable, variances: &[f64], factors: &Factors) -> SharedSignal {
     let scale = |(count, variance): (&f64, &f64)| (count / table.rows as f64 / variance).sqrt();
     let scales: Vec<f64> = table.informative.iter().zip(variances).map(scale).collect();
     let mut scaled = scale_columns(pattern(table, factors), &scales);
@@ -35,8 +35,12 @@ fn strengths(table: &CodedTable, variances: &[f64], factors: &Factors, threshold
         add_product(&mut scaled, -1.0, along.view(), lost.view());
     }
     // A row that differs from all the others has its weight to show for it.
-    let sides: &[Side] = if table.noise == NoiseModel::Basic { &[] } else { &[Side::Columns] };
-    shared_strengths(Sides([row_major(factors.part(Side::Rows, factors.free.clone())), scaled]), sides, threshold)
+    let sides = if table.noise == NoiseModel::Basic { Vec::new() } else { vec![(Side::Columns, Vec::new())] };
+    SharedSignal::new(
+        Sides([row_major(factors.part(Side::Rows, factors.free.clone())), scaled]),
+        &sides,
+        table.threshold(),
+    )
 }
 
 /// A row by itself, whatever came before it.
@@ -63,7 +67,8 @@ impl LoneRow {
 pub(crate) fn record(gaussian: &Gaussian, factors: &Factors, threshold: f64) -> Record {
     let (table, noise) = (&*gaussian.table, &gaussian.noise);
     let LoneRow { pattern, variances: noises } = LoneRow::new(gaussian, factors);
-    let strengths = strengths(table, &noise.variances, factors, threshold);
+    let shared = shared_signal(table, &noise.variances, factors);
+    let (pattern, strengths) = (shared.keep(pattern), shared.strengths);
     let mut record = Record::new(gaussian.log_marginal(factors), strengths, threshold);
     let variances = if pattern.nrows() * table.map.columns.len() <= MOST_RECORDED_LOADINGS {
         let axes = principal_axes(pattern.view());
@@ -110,7 +115,12 @@ pub(crate) fn snapshot(gaussian: &Gaussian, factors: &Factors) -> Snapshot {
     model.noise.iter_mut().for_each(|variance| *variance /= 1.0 - table.carry_over.powi(2));
     let LoneRow { pattern, variances } = LoneRow::new(gaussian, factors);
     fix_free_scales(&mut model, &table.laws);
-    Snapshot { model, signal: pattern.clone(), pattern, variances, rows: None, row_effects: Vec::new() }
+    let shared = shared_signal(table, &gaussian.noise.variances, factors).keep(pattern.clone());
+    // What a column carries alone is its own noise.
+    let lone =
+        column_squares(&pattern).into_iter().zip(column_squares(&shared)).map(|(all, shared)| (all - shared).max(0.0));
+    let variances = variances.into_iter().zip(lone).map(|(noise, lone)| noise + lone).collect();
+    Snapshot { model, signal: shared.clone(), pattern: shared, variances, rows: None, row_effects: Vec::new() }
 }
 
 /// Gives a variance of 1 to each latent column whose scale the data leave free, so that all draws share one.

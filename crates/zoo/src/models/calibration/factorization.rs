@@ -1,6 +1,6 @@
 //! A factorization run forwards from its prior, to calibrate its samplers.
 
-use ndarray::{Array1, Array2, ArrayView1, Axis};
+use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use rand::RngExt;
 use stickbreak_diagnostics::{Calibrated, Calibration};
 use stickbreak_model::distributions::{Beta, HalfNormal, NegativeBinomialLog, Normal, PoissonLog, random};
@@ -204,6 +204,10 @@ impl ForwardModel for ForwardCounts<'_> {
 
     fn read(&self, draw: &FullDraw) -> Parameters {
         let Snapshot { model, pattern, rows, row_effects, .. } = &draw.snapshot;
+        // A table's snapshot leaves out what one line carries alone, which the truth does not.
+        let whole = (self.with_effects && self.design.image.is_none())
+            .then(|| centre_rows(row_major(model.design.slice(s![..self.components, ..]))).0);
+        let pattern = whole.as_ref().unwrap_or(pattern);
         let rows = rows.as_ref().expect("a factorization keeps its rows");
         let offset = ArrayView1::from(&model.offset);
         let log_means = if self.design.image.is_some() {

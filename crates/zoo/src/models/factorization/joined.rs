@@ -22,6 +22,7 @@ use crate::gibbs::State;
 use crate::gibbs::counts::Counts;
 use crate::gibbs::counts::pass::CountLines;
 use crate::gibbs::counts::problem::{CountProblem, Margins};
+use crate::gibbs::counts::quantities::typical_shared_signal;
 use crate::gibbs::counts::start::start_counts;
 use crate::linalg::row_major;
 use crate::models::factorization::FactorizationOptions;
@@ -150,6 +151,7 @@ impl CountModel {
             margins: Margins::new(&counts, with_effects, with_strays),
             counts: counts[Side::Rows].clone(),
             terms,
+            threshold: description.threshold,
             is_stack,
             with_effects,
             priors,
@@ -176,17 +178,21 @@ impl CountModel {
         let mut state = start_counts(&self.problem, self.prior, scout.first_components(), rng);
         scout.run(&mut state, rng)?;
         (description.components, description.is_scouted) = (state.factors.free.len(), true);
+        let lone = typical_shared_signal(&state.likelihood, &state.factors).lone_lines;
         for ((side, kind), outliers) in
             [(Side::Rows, "row"), (Side::Columns, "column")].into_iter().zip(state.likelihood.outliers.iter().cycle())
         {
             let is_wild = |&line: &usize| {
-                outliers.left_out[side].get(line).len() as f64 > STRAY_LINE * state.factors.lines[side.other()] as f64
+                lone.contains(&(side, line))
+                    || outliers.left_out[side].get(line).len() as f64
+                        > STRAY_LINE * state.factors.lines[side.other()] as f64
             };
             let lines: Vec<String> =
                 (0..state.factors.lines[side]).filter(is_wild).map(|line| (line + 1).to_string()).collect();
-            description.notes.extend((!lines.is_empty()).then(|| {
-                format!("Discounted, since most of its counts fit no pattern: {}.", list(kind, lines.into_iter()))
-            }));
+            description.notes.extend(
+                (!lines.is_empty())
+                    .then(|| format!("Discounted, for being like no other: {}.", list(kind, lines.into_iter()))),
+            );
         }
         Ok(Self { scouted: Some(state), ..self })
     }

@@ -178,6 +178,7 @@ impl<'a> Pca<'a> {
                 laws: table.laws.clone(),
                 coding,
                 terms: row_major(terms),
+                rows: table.rows,
                 carry_over: table.carry_over,
                 ..RowContext::default()
             },
