@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use stickbreak_io::{Description, Intervals, NewInput, Output, SavedFit, TableWriter};
 
-use crate::args::{ApplyArgs, ExportArgs, ImputeArgs, SimulateArgs};
+use crate::args::{ApplyArgs, ExportArgs, ImputeArgs, ProjectArgs, SimulateArgs};
 use crate::progress::Meter;
 use crate::{Context, Status};
 
@@ -20,8 +20,10 @@ pub(crate) fn impute(arguments: &ImputeArgs, context: &Context) -> Result<Status
     let meter = Meter::start(context.console, "Imputing");
     let rows = saved.open(&input.path, &context.interrupt.watch(input.options()))?;
     let bounds = intervals.map(Output::from);
-    let (description, filled) =
-        rows.impute(out, bounds.as_ref().map(|out| Intervals { out, level: arguments.level }))?;
+    let (description, filled) = match arguments.draws {
+        Some(count) => rows.impute_draws(out, count.into(), arguments.seed)?,
+        None => rows.impute(out, bounds.as_ref().map(|out| Intervals { out, level: arguments.level }))?,
+    };
     drop(meter);
 
     describe(&rows, &description, context);
@@ -32,17 +34,22 @@ pub(crate) fn impute(arguments: &ImputeArgs, context: &Context) -> Result<Status
             .warning(format_args!("{} gaps are in columns that the fit has no values for", missing - filled));
     }
     let also = intervals.map(|path| format!(" and {}", path.display())).unwrap_or_default();
+    let times = arguments.draws.map(|count| format!(", in each of {count} copies")).unwrap_or_default();
     let json = json!({
-        "command": "impute", "input": description, "filled": filled,
+        "command": "impute", "input": description, "filled": filled, "draws": arguments.draws,
         "out": out.to_string_lossy(), "intervals": intervals.map(Path::to_string_lossy),
     });
-    context.console.result(format_args!("Filled {filled} of {missing} gaps. Wrote {}{also}.", out.display()), &json)?;
+    context
+        .console
+        .result(format_args!("Filled {filled} of {missing} gaps{times}. Wrote {}{also}.", out.display()), &json)?;
     Ok(Status::Done)
 }
 
-pub(crate) fn project(ApplyArgs { fit, out, input }: &ApplyArgs, context: &Context) -> Result<Status> {
+pub(crate) fn project(arguments: &ProjectArgs, context: &Context) -> Result<Status> {
+    let ApplyArgs { fit, out, input } = &arguments.apply;
     check_output(out, context)?;
     let saved = load(fit, context)?;
+    let saved = if arguments.whiten { saved.whitened() } else { saved };
     saved.check_projects()?;
     let meter = Meter::start(context.console, "Projecting");
     let rows = saved.open(&input.path, &context.interrupt.watch(input.options()))?;
@@ -97,7 +104,7 @@ fn check_replace(file: &Path, context: &Context) -> Result<()> {
 
 fn load(folder: &Path, context: &Context) -> Result<SavedFit> {
     let saved = SavedFit::load(folder)?;
-    if !saved.fit().converged() {
+    if !saved.fit().is_finished() {
         context.console.warning(format_args!("the fit in {} had not converged", folder.display()));
     }
     Ok(saved)

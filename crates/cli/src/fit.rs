@@ -51,12 +51,14 @@ where
     OutputFolder::check_spares(job.out, FIT_FOLDER, job.input)?;
     let meter = Meter::start(*console, "Reading");
     model.settings.control = meter.watch(interrupt.control());
+    model.settings.on_answer = meter.listener(*console);
     let fitted = FittedFile::new(&model, job.input, &interrupt.watch(job.options), |description| {
         interrupt.wait_for_draws();
         meter.suspend(|| console.note(description));
         meter.step("Fitting");
     })?;
     meter.step("Writing");
+    let mut discounted = Vec::new();
     let command = format!("stickbreak {}", shlex::try_join(job.arguments.iter().map(String::as_str))?);
     let Written { folder, timing } = fitted.save_with(job.out, job.replace, |folder, scores| {
         if scores.is_none() && interrupt.is_raised() {
@@ -64,12 +66,13 @@ where
                 console.warning("interrupted, so the rows' scores are not saved. `stickbreak project` gives them")
             });
         }
+        discounted.extend(scores.into_iter().flat_map(|scores| scores.misfits.notes(fitted.saved().features())));
         report::write(folder, fitted.saved(), scores, &command)
     })?;
     drop(meter);
 
     let fit = fitted.saved().fit();
-    fit.notes().iter().for_each(|note| console.note(note));
+    fit.notes().iter().chain(&discounted).for_each(|note| console.note(note));
     if !console.json {
         console::print(Readable { saved: fitted.saved(), timing, out: &folder })?;
     }
@@ -77,7 +80,7 @@ where
     if folder != job.out {
         console.warning(format_args!("the earlier fit stays in {}, since this one is partial", job.out.display()));
     }
-    let status = match (interrupt.is_raised(), fit.converged()) {
+    let status = match (interrupt.is_raised(), fit.is_finished()) {
         (true, _) => Status::Interrupted,
         (false, true) => Status::Done,
         (false, false) => Status::NotConverged,

@@ -58,7 +58,7 @@ fn run(arguments: Arguments, console: Console) -> Result<Status> {
         Command::Factorize(factorize) => {
             fit::command(factorize.model(), &factorize.fit, factorize.read_options(), context)
         }
-        Command::Pca(pca) => fit::command(pca.model(), &pca.fit, pca.fit.input.options(), context),
+        Command::Pca(pca) => fit::command(pca.model(), &pca.fit, pca.read_options(), context),
         Command::Impute(impute) => apply::impute(&impute, context),
         Command::Project(project) => apply::project(&project, context),
         Command::Simulate(simulate) => apply::simulate(&simulate, context),

@@ -1,17 +1,21 @@
-//! Progress on a terminal: a spinner for steps of unknown length, and a bar for each chain.
+//! Progress on a terminal: a spinner for steps of unknown length, and a bar for each chain. A long run also
+//! gives its answer so far, wherever standard error goes.
 
 use std::io::{self, IsTerminal};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use stickbreak_samplers::Progress;
-use stickbreak_zoo::Control;
+use stickbreak_zoo::{AnswerListener, AnswerSoFar, Control};
 
-use crate::console::Console;
+use crate::console::{Console, to_stderr};
 
 const MOST_BARS: usize = 12;
 const TICK: Duration = Duration::from_millis(120);
+/// The first answer comes after this long, and each later one after as long again as the run has taken, up to a limit.
+const FIRST_ANSWER: Duration = Duration::from_secs(3);
+const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 
 /// Draws nothing unless standard error is a terminal. Dropping it clears the screen of its bars.
 pub(crate) struct Meter(Option<Arc<Bars>>);
@@ -50,6 +54,27 @@ impl Meter {
             Some(bars) => bars.group.suspend(print),
             None => print(),
         }
+    }
+
+    /// Prints the answer so far from time to time, unless the console is quiet.
+    pub(crate) fn listener(&self, console: Console) -> AnswerListener {
+        let (bars, started, due) = (self.0.clone(), Instant::now(), Mutex::new(FIRST_ANSWER));
+        AnswerListener::from(move |answer: AnswerSoFar| {
+            let elapsed = started.elapsed();
+            let Some(mut due) = due.lock().ok().filter(|due| !console.quiet && elapsed >= **due) else { return };
+            *due = elapsed + elapsed.min(LONGEST_SILENCE);
+            let precision = answer
+                .mean_mcse
+                .map_or("still warming up".into(), |error| format!("mean {:.1} ± {error:.1}", answer.mean));
+            let print = || {
+                to_stderr(format_args!(
+                    "After {} s: {} detectable so far ({precision}).",
+                    elapsed.as_secs(),
+                    answer.estimate
+                ))
+            };
+            bars.as_ref().map_or_else(print, |bars| bars.group.suspend(print));
+        })
     }
 
     /// The same control, with its progress shown here.

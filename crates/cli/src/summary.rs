@@ -91,6 +91,8 @@ fn verdict(fit: &Fit, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
     let verdict = match (run.partial, run.converged) {
         (true, _) => "Interrupted, so this fit is partial",
         (false, true) => "Converged",
+        (false, false) if fit.is_finished() => "Settled",
+        (false, false) if run.settled => "Settled, but NOT converged",
         (false, false) => "NOT converged",
     };
     if let Some(approximation) = &run.approximation {
@@ -104,6 +106,16 @@ fn verdict(fit: &Fit, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
             draws.chains(),
             draws.draws_per_chain(),
             run.seed
+        )?;
+    }
+    if run.approximation.is_none() && fit.dimension().imposed.is_none() {
+        let (mean, error) = (fit.dimension().mean(), fit.dimension().mean_mcse);
+        writeln!(formatter, "The detectable count has mean {mean:.2}, with a Monte Carlo error of {error:.2}.")?;
+    }
+    if fit.is_finished() && !run.converged {
+        writeln!(
+            formatter,
+            "The answer has stopped moving. For exact intervals on every dimension, give --until converged."
         )?;
     }
     match fit.warnings().len() {

@@ -13,8 +13,8 @@ mod write;
 pub use error::{Error, Place, Result};
 #[cfg(feature = "fits")]
 pub use fits::{
-    FIT_FOLDER, FORMAT_VERSION, FileData, FileModel, FittedFile, Intervals, NewInput, SavedFit, ScoreSample, Timing,
-    Written,
+    FIT_FOLDER, FORMAT_VERSION, FileModel, FittedFile, Intervals, Misfits, NewInput, RowName, SavedFit, ScoreSample,
+    Timing, Worst, Written,
 };
 pub use read::{
     Absent, Carry, Data, Decimal, Description, Dialect, Input, LongColumns, ReadOptions, ReducedStack, SparseCounts,

@@ -83,6 +83,6 @@ fn patches(crates: &[Unpacked]) -> impl Iterator<Item = String> {
 fn run_demo(home: &Path) -> Result<()> {
     output_of(Command::new(home.join("bin/stickbreak")).args(["demo", "--quiet"]).current_dir(home))?;
     let reports = WalkDir::new(home).into_iter().flatten().filter(|entry| entry.file_name() == "report.html").count();
-    ensure!(reports == 2, "the demo wrote {reports} reports, and should write one for each model");
+    ensure!(reports == 2, "the demo wrote {reports} reports, and should write one for each data set");
     Ok(())
 }

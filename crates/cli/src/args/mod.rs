@@ -19,7 +19,7 @@ Examples:
   stickbreak impute fit measurements.csv --out filled.csv
 
 Exit status:
-  0 done, 1 bad input or a failure, 2 bad usage, 3 saved but not converged, 130 interrupted";
+  0 done, 1 bad input or a failure, 2 bad usage, 3 saved but neither converged nor settled, 130 interrupted";
 
 /// How many dimensions does my data have? Bayesian PCA and stick-breaking factorization.
 #[derive(Parser)]
@@ -43,8 +43,8 @@ pub(crate) struct Arguments {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Fit both models to the handwritten digits that come with the program
-    #[command(after_help = "Examples:\n  stickbreak demo\n  stickbreak demo --out digits")]
+    /// Fit the wines and the handwritten digits that come with the program
+    #[command(after_help = "Examples:\n  stickbreak demo\n  stickbreak demo --out examples")]
     Demo(DemoArgs),
     /// Find the dimension of counts: one table, or a stack of images
     #[command(after_help = "\
@@ -57,18 +57,20 @@ Examples:
     #[command(after_help = "\
 Examples:
   stickbreak pca measurements.csv --out fit
+  stickbreak pca survey.csv --covariates age,site --treat q1:q25=ordinal --out fit
   stickbreak pca genes.tsv --transpose --missing=-999 --out fit
   stickbreak pca pixels.parquet --shape 28x28 --dimensions 20 --out fit")]
     Pca(PcaArgs),
-    /// Write INPUT again with its gaps filled by posterior means
+    /// Write INPUT again with its gaps filled by posterior means, or by draws
     #[command(after_help = "\
 Examples:
   stickbreak impute fit measurements.csv --out filled.csv
-  stickbreak impute fit measurements.csv --out filled.csv --intervals intervals.csv --level 0.95")]
+  stickbreak impute fit measurements.csv --out filled.csv --intervals intervals.csv --level 0.95
+  stickbreak impute fit survey.csv --out imputations.csv --draws 20")]
     Impute(ImputeArgs),
-    /// Write the scores of new rows, with their uncertainty
+    /// Write the scores of new rows, with their uncertainty and how surprising each row is
     #[command(after_help = "Examples:\n  stickbreak project fit new-rows.csv --out scores.csv")]
-    Project(ApplyArgs),
+    Project(ProjectArgs),
     /// Write new rows or images, drawn from the posterior predictive distribution
     #[command(after_help = "Examples:\n  stickbreak simulate fit --rows 1000 --out simulated.parquet")]
     Simulate(SimulateArgs),
@@ -85,7 +87,7 @@ Examples:
 
 #[derive(Args)]
 pub(crate) struct DemoArgs {
-    /// The folder for the digits and the two fits [default: stickbreak-demo, which each demo replaces]
+    /// The folder for the two data sets and their fits [default: stickbreak-demo, which each demo replaces]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
     /// The seed of the random numbers
@@ -113,6 +115,21 @@ pub(crate) struct ImputeArgs {
     /// The probability that an interval holds its cell's value
     #[arg(long, default_value_t = 0.9, requires = "intervals", value_parser = probability)]
     pub(crate) level: f64,
+    /// For multiple imputation: write M completed tables, numbered by a column .imputation
+    #[arg(long, value_name = "M", conflicts_with = "intervals", value_parser = value_parser!(u16).range(1..=250))]
+    pub(crate) draws: Option<u16>,
+    /// The seed of those draws
+    #[arg(long, default_value_t = 1, requires = "draws")]
+    pub(crate) seed: u64,
+    #[command(flatten)]
+    pub(crate) apply: ApplyArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct ProjectArgs {
+    /// Give scores of unit variance [default: as the fit gives them]
+    #[arg(long)]
+    pub(crate) whiten: bool,
     #[command(flatten)]
     pub(crate) apply: ApplyArgs,
 }

@@ -51,8 +51,8 @@ fn project_matches_columns_by_name_and_gaps_widen_the_scores() {
         .run("project fit some.csv --out some.parquet --quiet")
         .ends(0, &["warning:", "count as gaps: \"c1\", \"c4\""]);
     let some = folder.table("some.parquet").values;
-    assert!(some.slice(s![.., 3..]).sum() > 1.1 * own.values.slice(s![.., 3..]).sum());
-    assert!(root_mean_square(&(&some - &own.values)) < 0.4);
+    assert!(some.slice(s![.., 3..6]).sum() > 1.1 * own.values.slice(s![.., 3..6]).sum());
+    assert!(root_mean_square(&(&some - &own.values).slice(s![.., ..6]).to_owned()) < 0.4);
 
     folder.write_columns("few.csv", &data, &[9, 2, 5, 0, 7]);
     folder.run("project fit few.csv --out few.parquet").ends(1, &["only 5 of the fit's 12 columns"]);

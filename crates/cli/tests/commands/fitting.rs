@@ -5,14 +5,16 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 #[test]
-fn the_demo_fits_both_models_to_the_digits() {
+fn the_demo_fits_a_table_and_images_with_no_warning() {
     let folder = Folder::new();
-    folder.run("demo").ends(0, &["1797 images of 8 x 8", "Alpaydin", "Open the reports"]);
-    for (command, dimensions) in [("factorize", 3..=8), ("pca", 30..=60)] {
-        let fit = format!("stickbreak-demo/{command}");
+    let run =
+        folder.run("demo").ends(0, &["Forina", "flavanoids", "1797 images of 8 x 8", "Alpaydin", "Open the reports"]);
+    assert!(!run.stderr.contains("warning"), "{}", run.stderr);
+    for (name, dimensions, shown) in [("wines", 3..=8, "Factor 3"), ("pca", 15..=60, "Pattern 3")] {
+        let fit = format!("stickbreak-demo/{name}");
         let estimate = folder.summary(&fit)["dimension"]["estimate"].as_u64().unwrap();
-        assert!(dimensions.contains(&estimate), "{command}: {estimate}");
-        assert!(folder.text(&format!("{fit}/report.html")).contains("Pattern 3"));
+        assert!(dimensions.contains(&estimate), "{name}: {estimate}");
+        assert!(folder.text(&format!("{fit}/report.html")).contains(shown));
     }
     folder.write("stickbreak-demo/digits.parquet", "mine");
     folder.run("demo").ends(1, &["other data"]);
@@ -36,7 +38,7 @@ fn pca_says_how_it_read_and_saves_the_answer() {
     assert!((parts.iter().sum::<f64>() - summary["seconds"].as_f64().unwrap()).abs() < 1e-9);
 
     let (scores, loadings) = (folder.table("fit/scores.parquet"), folder.table("fit/loadings.parquet"));
-    assert_eq!((scores.values.dim(), scores.labels[0].get(119)), ((120, 6), "s119"));
+    assert_eq!((scores.values.dim(), scores.labels[0].get(119)), ((120, 10), "s119"));
     assert_eq!((loadings.values.dim(), loadings.labels[0].get(11)), ((12, 6), "c11"));
 }
 

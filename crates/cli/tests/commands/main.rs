@@ -3,5 +3,6 @@
 mod applying;
 mod cases;
 mod fitting;
+mod options;
 mod runs;
 mod support;

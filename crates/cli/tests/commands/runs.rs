@@ -36,7 +36,7 @@ fn an_earlier_fit_needs_force_and_other_folders_are_never_emptied() {
 #[test]
 fn when_the_budget_runs_out_the_fit_is_saved_as_not_converged() {
     let folder = with_data();
-    folder.run("pca data.csv --out fit --budget 40").ends(3, &["NOT converged", "warning:"]);
+    folder.run("pca data.csv --out fit --budget 40 --until converged").ends(3, &["NOT converged", "warning:"]);
     assert_eq!(folder.summary("fit")["converged"], false);
     folder.run("simulate fit --out new.csv").ends(0, &["had not converged"]);
 }

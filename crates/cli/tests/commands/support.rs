@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_stickbreak");
 /// For a test that is not about convergence.
-pub(crate) const BRIEFLY: &str = "--chains 2 --draws 40";
+pub(crate) const BRIEFLY: &str = "--chains 2 --draws 40 --until converged";
 
 pub(crate) struct Folder(TempDir);
 

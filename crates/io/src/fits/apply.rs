@@ -3,17 +3,19 @@
 use std::collections::HashMap;
 
 use ndarray::{Array2, CowArray, Ix2};
-use stickbreak_zoo::{Estimate, NewRows, Question};
+use stickbreak_zoo::{Gaps, Query, Question};
 
-use super::exposure::Exposure;
+use super::facts::RowFacts;
 use super::intervals::{Gap, IntervalWriter, Intervals};
 use super::saved::SavedFit;
-use super::tables::EstimateWriter;
+use super::scores::ScoreWriter;
+use super::simulate::block_seed;
+use super::stacked::StackedWriter;
 use crate::error::{Error, Result};
 use crate::read::{Carry, Data, Description, Expected, Input, ReadOptions};
 use crate::table::{Block, Features};
-use crate::words;
 use crate::write::Output;
+use crate::{limits, words};
 
 /// An input whose columns are matched to those of a fit.
 pub struct NewInput<'a> {
@@ -37,6 +39,7 @@ impl SavedFit {
         options.counts_from_zero |= self.description.counts_from_zero;
         options.absent = options.absent.or(earlier.absent);
         options.exposure = options.exposure.or_else(|| earlier.exposure.clone());
+        options.covariates = self.fit.covariates().into_iter().map(|(name, _)| name.to_owned()).collect();
         // Another file may well be written another way.
         if path.file_name() == self.description.path.file_name() {
             if options.dialect == Default::default() {
@@ -84,8 +87,8 @@ impl NewInput<'_> {
         self.lacking().filter(|_| !self.input.outline().is_long)
     }
 
-    /// Writes each row's scores, with their sds, given whichever cells it has. A wide input must have at least half
-    /// of the fit's columns.
+    /// Writes each row's scores with their sds, its factor scores and its surprise, given whichever cells it has. A wide
+    /// input must have at least half of the fit's columns.
     pub fn project(&self, out: impl Into<Output>) -> Result<Description> {
         let out = &out.into();
         self.check_spares_input(out)?;
@@ -95,11 +98,11 @@ impl NewInput<'_> {
             return Err(Error::file(&self.input.outline().path, problem));
         }
         let fit = &self.saved.fit;
-        let mut writer = EstimateWriter::create(out, self.input.label_columns()?, "score", fit)?;
-        let mut exposure = Exposure::new(&self.input)?;
+        let mut writer = ScoreWriter::create(out.clone(), self.input.label_columns()?, fit)?;
+        let mut facts = RowFacts::to_predict(&self.input, fit)?;
         let description = self.input.for_each_batch(Carry::Labels, |block| {
-            let Estimate { mean, sd } = self.predict(&block, &mut exposure, |rows| fit.project(rows))?;
-            writer.write(&block.labels, mean.view(), sd.view())
+            let inspection = self.predict(&block, &mut facts, |rows| fit.inspect(rows))?;
+            writer.write(&block.labels, &inspection.scores, &inspection.surprise)
         })?;
         writer.finish()?;
         Ok(self.with_notes(description))
@@ -119,7 +122,7 @@ impl NewInput<'_> {
             }
         }
         let fit = &self.saved.fit;
-        let mut exposure = Exposure::new(&self.input)?;
+        let mut facts = RowFacts::to_predict(&self.input, fit)?;
         let mut intervals = intervals.map(|intervals| IntervalWriter::create(intervals, &self.input)).transpose()?;
         let mut filled = 0;
         let description = self.input.rewrite(out, |block| {
@@ -127,11 +130,11 @@ impl NewInput<'_> {
             let mean = match &mut intervals {
                 Some(writer) => {
                     let imputation =
-                        self.predict(block, &mut exposure, |rows| fit.impute_with_intervals(rows, writer.level))?;
+                        self.predict(block, &mut facts, |rows| fit.impute_with_intervals(rows, writer.level))?;
                     writer.write(block, &gaps, &imputation, &self.saved.features)?;
                     imputation.mean
                 }
-                None => self.predict(block, &mut exposure, |rows| fit.impute(rows))?,
+                None => self.predict(block, &mut facts, |rows| fit.impute(rows))?,
             };
             for gap in gaps.iter().filter(|gap| !mean[[gap.row, gap.in_fit]].is_nan()) {
                 block.values[[gap.row, gap.in_input]] = mean[[gap.row, gap.in_fit]];
@@ -141,6 +144,39 @@ impl NewInput<'_> {
         })?;
         intervals.map(IntervalWriter::finish).transpose()?;
         Ok((self.with_notes(description), filled))
+    }
+
+    /// Writes the input `count` times over, numbered by a first column `.imputation`, with its gaps filled by another
+    /// joint draw each time. Returns how many gaps each copy had filled.
+    pub fn impute_draws(&self, out: impl Into<Output>, count: usize, seed: u64) -> Result<(Description, usize)> {
+        let (out, fit) = (&out.into(), &self.saved.fit);
+        self.check_spares_input(out)?;
+        let (mut writer, mut facts) = (StackedWriter::new(out)?, RowFacts::to_predict(&self.input, fit)?);
+        // Every draw of each gap in turn.
+        let (mut all, mut batch) = (Vec::new(), 0);
+        let description = self.input.for_each_batch(facts.carry(), |block| {
+            let Gaps { cells, draws } =
+                self.predict(&block, &mut facts, |rows| fit.impute_draws(rows, count, block_seed(seed, batch)))?;
+            batch += 1;
+            let gaps = self.gaps(&block.values);
+            limits::check_cells(out.path(), all.len() / count + gaps.len(), count)?;
+            let lines = gaps.iter().filter_map(|gap| cells.binary_search(&(gap.row, gap.in_fit)).ok());
+            all.extend(lines.flat_map(|line| draws.row(line)));
+            Ok(())
+        })?;
+        for copy in 0..count {
+            let (table, mut draws) = (Output::memory(), all.iter().skip(copy).step_by(count));
+            self.input.rewrite(&table, |block| {
+                for gap in self.gaps(&block.values) {
+                    block.values[[gap.row, gap.in_input]] =
+                        *draws.next().ok_or_else(|| Error::changed(&description.path))?;
+                }
+                Ok(())
+            })?;
+            writer.write(table.take_batches())?;
+        }
+        writer.finish()?;
+        Ok((self.with_notes(description), all.iter().step_by(count).filter(|draw| !draw.is_nan()).count()))
     }
 
     /// Only the imputed table holds the input's data, and so only it may take the input's place.
@@ -155,8 +191,8 @@ impl NewInput<'_> {
     fn predict<T>(
         &self,
         block: &Block,
-        exposure: &mut Exposure,
-        prediction: impl FnOnce(NewRows<'_>) -> Result<T, stickbreak_zoo::Error>,
+        facts: &mut RowFacts,
+        prediction: impl FnOnce(Query<'_>) -> Result<T, stickbreak_zoo::Error>,
     ) -> Result<T> {
         let is_in_order = self.places.iter().copied().eq((0..block.values.ncols()).map(Some));
         let values: CowArray<'_, f64, Ix2> = if is_in_order {
@@ -167,9 +203,7 @@ impl NewInput<'_> {
                 |(row, column): (usize, usize)| self.places[column].map_or(absent, |place| block.values[[row, place]]);
             Array2::from_shape_fn((block.values.nrows(), self.places.len()), cell).into()
         };
-        let exposure = exposure.of(&block.labels)?;
-        let rows = NewRows { values: values.view(), exposure: exposure.as_ref().map(|exposure| exposure.view()) };
-        prediction(rows).map_err(Error::model(&self.input.outline().path))
+        facts.predict(values.view(), &block.labels, prediction)
     }
 
     fn gaps(&self, values: &Array2<f64>) -> Vec<Gap> {

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 use std::{io, panic, thread};
 
-use super::models::{FileData, FileModel};
+use super::models::FileModel;
 use super::saved::{FIT_FOLDER, SavedFit};
+use super::scores::{self, ScoreSample};
 use super::summary::{Summary, Timing};
-use super::tables::{self, ScoreSample};
+use super::tables;
 use crate::error::{AtPath, Error, Result};
 use crate::read::{Data, Description, Input, ReadOptions};
 use crate::write::{self, OutputFolder};
@@ -37,11 +38,11 @@ impl FittedFile {
         on_read: impl FnOnce(&Description),
     ) -> Result<Self> {
         let started = Instant::now();
-        let options = ReadOptions { values: M::Data::VALUES, ..options.clone() };
-        let (input, data, description) = Input::open(data, &options)?.gather_with(M::Data::gather)?;
+        let options = ReadOptions { values: M::VALUES, ..options.clone() };
+        let (input, data, description) = Input::open(data, &options)?.gather_with(M::gather)?;
         on_read(&description);
         let reading = started.elapsed().as_secs_f64();
-        let fit = model.fit_gathered(&data).map_err(Error::model(&description.path))?;
+        let fit = model.fit_gathered(&data, &input)?;
         let summarising = fit.run().summarising_seconds;
         let fitting = started.elapsed().as_secs_f64() - reading - summarising;
         let saved = SavedFit { fit, features: input.features().clone(), description, options };
@@ -78,16 +79,17 @@ impl FittedFile {
         let mut has_changed = false;
         let mut folder = OutputFolder::create(out, FIT_FOLDER, replace)?;
         let (saved, path) = (&self.saved, folder.path());
-        let others: [&(dyn Fn() -> Result<()> + Sync); 4] = [
+        let others: [&(dyn Fn() -> Result<()> + Sync); 5] = [
             &|| saved.write_state(path),
             &|| write::write_draws(&path.join("draws.parquet"), saved.fit.draws()),
             &|| tables::write_loadings(&path.join("loadings.parquet"), saved),
+            &|| tables::write_factors(&path.join("factors.parquet"), saved),
             &|| tables::write_patterns(&path.join("patterns.parquet"), &saved.fit),
         ];
         // These mostly wait for the disk, so they get threads of their own and leave the pool's to the scores.
-        let has_scores = thread::scope(|scope| {
+        let sample = thread::scope(|scope| {
             let writers = others.map(|write| thread::Builder::new().spawn_scoped(scope, write));
-            let scores = match tables::write_scores(&path.join("scores.parquet"), saved, &self.input) {
+            let scores = match scores::write_scores(path, saved, &self.input) {
                 Err(Error::Interrupted) => None,
                 Err(Error::Changed { .. }) => {
                     has_changed = true;
@@ -99,11 +101,11 @@ impl FittedFile {
             for writer in writers {
                 writer.at(out)?.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?;
             }
-            Ok(scores.is_some())
+            Ok(scores)
         })?;
         let timing = Timing { writing: started.elapsed().as_secs_f64(), ..self.timing };
-        let summary = Summary::new(saved, timing, has_scores, folder.files()?);
-        let beside = (saved.fit.run().partial || !has_scores).then(|| folder.give_way("partial")).flatten();
+        let summary = Summary::new(saved, timing, sample.as_ref(), folder.files()?);
+        let beside = (saved.fit.run().partial || sample.is_none()).then(|| folder.give_way("partial")).flatten();
         folder.commit(&summary)?;
         let folder = beside.unwrap_or_else(|| out.to_owned());
         if has_changed {

@@ -10,6 +10,11 @@ use crate::write::{Output, TableWriter};
 
 const SIMULATED_CELLS_AT_ONCE: usize = 1 << 21;
 
+/// The golden ratio's multiples keep the blocks of nearby seeds apart.
+pub(super) fn block_seed(seed: u64, block: u64) -> u64 {
+    seed.wrapping_add(block.wrapping_mul(0x9e37_79b9_7f4a_7c15))
+}
+
 impl SavedFit {
     /// Writes `rows` posterior predictive rows or images. Images without column names are written in long form,
     /// except to an array.
@@ -31,8 +36,7 @@ impl SavedFit {
         let step = (SIMULATED_CELLS_AT_ONCE / self.features.len()).max(1);
         for (first, block) in (0..rows).step_by(step).zip(0_u64..) {
             control.check().map_err(|_| Error::Interrupted)?;
-            // The golden ratio's multiples keep the blocks of nearby seeds apart.
-            let seed = seed.wrapping_add(block.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+            let seed = block_seed(seed, block);
             let mut values = self.fit.simulate(step.min(rows - first), seed).map_err(Error::model(out.path()))?;
             if let Some(width) = long_width {
                 let line = |((image, pixel), &value): ((usize, usize), &f64)| {

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use ndarray::Array2;
 use serde::Serialize;
 use stickbreak_diagnostics::Summary as Quantity;
-use stickbreak_zoo::{CheckStatistic, DataShape, FORMAT_VERSION, Major, Method, Rotation, SHARES, Variant};
+use stickbreak_zoo::{CheckStatistic, DataShape, FORMAT_VERSION, Major, Method, Rotation, SHARES, Treatment, Variant};
 
+use super::misfits::RowName;
 use super::saved::SavedFit;
+use super::scores::ScoreSample;
 use crate::read::Description;
 
 /// Where a run's time went, in seconds.
@@ -41,13 +43,17 @@ pub(super) struct Summary<'a> {
     answer: Vec<String>,
     data: DataShape,
     converged: bool,
+    settled: bool,
     partial: bool,
     dimension: Dimension<'a>,
     factors: Option<Factors<'a>>,
     elbo: Option<f64>,
     pareto_k: Option<f64>,
     warnings: &'a [String],
-    notes: &'a [String],
+    notes: Vec<String>,
+    columns: Vec<Treated>,
+    covariates: Vec<Covariate<'a>>,
+    discounted: Option<Discounted<'a>>,
     seconds: f64,
     timing: Timing,
     run: Run,
@@ -62,6 +68,8 @@ struct Dimension<'a> {
     estimate: usize,
     probabilities: &'a [f64],
     mcse: &'a [f64],
+    mean: f64,
+    mean_mcse: f64,
     for_share: BTreeMap<String, usize>,
     cumulative_share: &'a [f64],
     threshold: f64,
@@ -80,6 +88,25 @@ struct Factors<'a> {
 }
 
 #[derive(Serialize)]
+struct Treated {
+    name: String,
+    taken_as: Option<Treatment>,
+}
+
+#[derive(Serialize)]
+struct Covariate<'a> {
+    name: &'a str,
+    categorical: bool,
+}
+
+#[derive(Serialize)]
+struct Discounted<'a> {
+    rows: usize,
+    noisiest_rows: Vec<&'a RowName>,
+    stray_cells: usize,
+}
+
+#[derive(Serialize)]
 struct Run {
     chains: usize,
     draws: usize,
@@ -90,7 +117,12 @@ struct Run {
 }
 
 impl<'a> Summary<'a> {
-    pub(super) fn new(saved: &'a SavedFit, timing: Timing, has_scores: bool, files: Vec<String>) -> Self {
+    pub(super) fn new(
+        saved: &'a SavedFit,
+        timing: Timing,
+        sample: Option<&'a ScoreSample>,
+        files: Vec<String>,
+    ) -> Self {
         let fit = saved.fit();
         let (run, dimension) = (fit.run(), fit.dimension());
         let rows = |matrix: &Array2<f64>| matrix.rows().into_iter().map(|row| row.to_vec()).collect();
@@ -104,11 +136,14 @@ impl<'a> Summary<'a> {
             answer: fit.answer(),
             data: fit.shape(),
             converged: fit.converged(),
-            partial: run.partial || !has_scores,
+            settled: run.settled,
+            partial: run.partial || sample.is_none(),
             dimension: Dimension {
                 estimate: dimension.estimate,
                 probabilities: &dimension.probabilities,
                 mcse: &dimension.mcse,
+                mean: dimension.mean(),
+                mean_mcse: dimension.mean_mcse,
                 for_share: SHARES.iter().map(f64::to_string).zip(dimension.for_share).collect(),
                 cumulative_share: &dimension.cumulative_share,
                 threshold: dimension.threshold,
@@ -126,7 +161,23 @@ impl<'a> Summary<'a> {
             elbo: run.approximation.as_ref().and_then(|approximation| approximation.elbo),
             pareto_k: run.approximation.as_ref().map(|approximation| approximation.pareto_k),
             warnings: fit.warnings(),
-            notes: fit.notes(),
+            notes: [fit.notes(), &sample.map_or(Vec::new(), |sample| sample.misfits.notes(saved.features()))].concat(),
+            columns: saved
+                .features()
+                .names()
+                .zip(fit.treatments())
+                .map(|(name, taken_as)| Treated { name, taken_as })
+                .collect(),
+            covariates: fit
+                .covariates()
+                .into_iter()
+                .map(|(name, categorical)| Covariate { name, categorical })
+                .collect(),
+            discounted: sample.map(|ScoreSample { misfits, .. }| Discounted {
+                rows: misfits.noisy_rows.count,
+                noisiest_rows: misfits.noisy_rows.few.iter().map(|(_, row)| row).collect(),
+                stray_cells: misfits.strays.count,
+            }),
             seconds: timing.total(),
             timing,
             run: Run {

@@ -45,4 +45,7 @@ pub use options::{Absent, Decimal, Dialect, LongColumns, ReadOptions, Values};
 pub use source::Carry;
 pub use sparse::{SparseCounts, SparseMatrix};
 #[cfg(feature = "fits")]
-pub(crate) use {number::NumberFormat, options::Expected};
+pub(crate) use {
+    number::NumberFormat,
+    options::{CovariateKind, Expected},
+};

@@ -23,6 +23,11 @@ pub struct ReadOptions {
     pub labels: Vec<String>,
     /// For counts, a label column that multiplies the means of each row, such as its time at risk.
     pub exposure: Option<String>,
+    /// Columns whose effects are fitted and not counted, each perhaps followed by `=numeric` or `=categorical`.
+    pub covariates: Vec<String>,
+    /// For `pca`, features or runs of them to take in a given way.
+    #[cfg(feature = "fits")]
+    pub treatments: Vec<(String, stickbreak_zoo::Treatment)>,
     /// Markers of a missing value, besides the usual ones. A number applies to every format.
     pub missing: Vec<String>,
     /// Scales of answers in words, each from lowest to highest. A column of such words is a feature from 1 up.
@@ -67,6 +72,28 @@ pub(crate) struct Expected<'a> {
     pub(crate) features: &'a Features,
     pub(crate) labels: &'a [String],
     pub(crate) long: &'a LongColumns,
+}
+
+/// How a covariate acts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CovariateKind {
+    Numeric,
+    Categorical,
+}
+
+impl CovariateKind {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Numeric => "numeric",
+            Self::Categorical => "categorical",
+        }
+    }
+
+    /// One of [`ReadOptions::covariates`], as its name and any kind that follows it.
+    pub(crate) fn split(given: &str) -> (&str, Option<Self>) {
+        let ends_in = |kind: Self| Some((given.strip_suffix(kind.name())?.strip_suffix('=')?, Some(kind)));
+        ends_in(Self::Numeric).or(ends_in(Self::Categorical)).unwrap_or((given, None))
+    }
 }
 
 /// What the cells of an input must be, where they are not missing.

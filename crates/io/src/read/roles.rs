@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::frame::{Field, Holds, Schema};
-use super::options::{Expected, ReadOptions};
+use super::options::{CovariateKind, Expected, ReadOptions};
 use super::sequence::Sequence;
 use crate::error::{Error, Result};
 use crate::table::{Features, Index};
@@ -32,6 +32,8 @@ pub(super) fn assign(
     let mut chosen = resolve(path, schema, "--columns", &options.columns)?;
     let mut labels = resolve(path, schema, "--labels", &options.labels)?;
     labels.extend(resolve(path, schema, "--exposure", options.exposure.as_slice())?);
+    let covariates: Vec<String> = options.covariates.iter().map(|given| CovariateKind::split(given).0.into()).collect();
+    labels.extend(resolve(path, schema, "--covariates", &covariates)?);
     let excluded = resolve(path, schema, "--exclude", &options.exclude)?;
     if let Some(expected) = expected.filter(|_| chosen.is_empty()) {
         chosen = expected_features(schema, expected.features);

@@ -31,7 +31,7 @@ pub(crate) struct Outline {
     pub(crate) format: String,
     pub(crate) features: Features,
     /// The mark in numbers that are carried as labels.
-    #[cfg_attr(not(feature = "fits"), allow(dead_code, reason = "only an exposure is such a number"))]
+    #[cfg_attr(not(feature = "fits"), allow(dead_code, reason = "only exposures and covariates are such numbers"))]
     pub(crate) decimal: Decimal,
     pub(crate) image_shape: Option<[usize; 2]>,
     pub(crate) counts_from_zero: bool,

@@ -35,9 +35,9 @@ impl Wide {
         let names: Vec<_> = with_role(Role::Feature).flat_map(|field| field.as_feature().feature_names()).collect();
         limits::check_columns(path, names.len())?;
         let is_fresh = expected.is_none() && options.columns.is_empty();
-        let unordered = answers::unordered(
-            with_role(Role::Label).filter(|field| is_fresh && !options.labels.contains(&field.name)),
-        );
+        let unordered = answers::unordered(with_role(Role::Label).filter(|field| {
+            is_fresh && !options.labels.contains(&field.name) && !options.covariates.contains(&field.name)
+        }));
         if names.is_empty() {
             let found =
                 if labels.is_empty() { String::new() } else { format!(", only the labels {}", words::list(&labels)) };

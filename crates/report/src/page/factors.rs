@@ -32,8 +32,8 @@ fn item(html: &mut String, factors: &RotatedFactors, name: &str, column: usize, 
         let class = if loading.abs() >= SALIENT { "salient" } else { "slight" };
         put!(*html, r#"<td class="{class}">{}</td>"#, decimal(loading));
     }
-    let [low, high] = [-REACH, REACH].map(|sds| decimal(loadings[home] + sds * factors.loadings.sd[(column, home)]));
-    put!(*html, "<td>{}</td><td>{low} to {high}</td></tr>\n", decimal(factors.communalities[column]));
+    let reach = decimal(REACH * factors.loadings.sd[(column, home)]);
+    put!(*html, "<td><small>±{reach}</small></td><td>{}</td></tr>\n", decimal(factors.communalities[column]));
 }
 
 fn loadings(html: &mut String, factors: &RotatedFactors, context: &Context<'_>) {
@@ -44,11 +44,11 @@ fn loadings(html: &mut String, factors: &RotatedFactors, context: &Context<'_>) 
     };
     let caption = format!(
         "Standardised loadings{rotation}, in bold from {SALIENT}. Each column stands under the factor that it loads on \
-         most, and the interval is that loading's. R marks a column that runs against its factor. The communality, h², \
+         most, and ± gives that loading's 90% interval. R marks a column that runs against its factor. The communality, h², \
          is the share of a column's variance that the factors explain."
     );
     open_block(html, true, "Factors", &caption);
-    header(html, "Column", factors.count(), "<th>h²</th><th>90% interval</th>");
+    header(html, "Column", factors.count(), "<th>90%</th><th>h²</th>");
     for (factor, &share) in factors.variance_shares.iter().enumerate() {
         put!(
             *html,

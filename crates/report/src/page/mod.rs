@@ -45,7 +45,7 @@ pub(crate) fn render(fit: &Fit, context: &Context<'_>, figures: &Figures) -> Str
     section(&mut html, "How many dimensions?", &[&all(&figures.dimension)]);
     section(&mut html, "What are they?", &[&factors, &all(&figures.components)]);
     section(&mut html, "Does the model fit?", &[&all(&figures.adequacy), &check]);
-    section(&mut html, "Did the run converge?", &[&all(&figures.sampling), &tables::diagnostics(fit)]);
+    section(&mut html, "How did the run go?", &[&all(&figures.sampling), &tables::diagnostics(fit)]);
     section(&mut html, "How to repeat it", &[&record::render(fit, context)]);
     html + "</main>\n</body>\n</html>\n"
 }

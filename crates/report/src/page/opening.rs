@@ -5,19 +5,23 @@ use stickbreak_zoo::Fit;
 use super::record::shape;
 use super::remarks;
 use crate::figures::{headline, milestones};
-use crate::number::{counted, percent};
+use crate::number::{counted, percent, rounded};
 use crate::text::{Escaped, put};
 
 /// The class that colours the verdict, its heading, and its reason.
 fn verdict(fit: &Fit) -> (&'static str, &'static str, String) {
     let (run, is_approximate) = (fit.run(), fit.run().approximation.is_some());
     let chains = match fit.draws().chains() {
-        1 => "The chain has settled".into(),
-        chains => format!("The {} agree", counted(chains, "chain")),
+        1 => "the chain is steady".into(),
+        chains => format!("the {} agree", counted(chains, "chain")),
+    };
+    let chains = match run.converged {
+        true => format!("The run converged: {chains}"),
+        false => format!("The run settled: {chains} on the answer, though not yet on every detail"),
     };
     if run.partial {
         ("bad", "Do not rely on this answer", "The run was interrupted, and these are the draws that it had.".into())
-    } else if !run.converged {
+    } else if !fit.is_finished() {
         let cause = if is_approximate { "The optimiser" } else { "The run" };
         ("bad", "Do not rely on this answer yet", format!("{cause} did not converge, so the results may change."))
     } else if is_approximate {
@@ -26,11 +30,11 @@ fn verdict(fit: &Fit) -> (&'static str, &'static str, String) {
         ("doubt", "This answer is approximate", reason.into())
     } else if !fit.warnings().is_empty() {
         let warnings = if fit.warnings().len() == 1 { "is a warning" } else { "are warnings" };
-        ("doubt", "Take this answer with care", format!("{chains}, but there {warnings}."))
+        ("doubt", "Take this answer with care", format!("{chains}. But there {warnings}."))
     } else if fit.check().is_some() {
-        ("good", "This answer passed its checks", format!("{chains}, and data simulated from the fit resemble yours."))
+        ("good", "This answer passed its checks", format!("{chains}. Data simulated from the fit resemble yours."))
     } else {
-        ("good", "The run converged", format!("{chains}. The fit was not checked against simulated data."))
+        ("good", "The run finished", format!("{chains}. The fit was not checked against simulated data."))
     }
 }
 
@@ -81,7 +85,12 @@ pub(super) fn write(html: &mut String, fit: &Fit, source: &str) {
     headline_numbers(fit).iter().for_each(|(number, what)| put!(*html, "<p><b>{}</b> {what}</p>", Escaped(number)));
     html.push_str("</div>\n");
     let (class, heading, reason) = verdict(fit);
-    put!(*html, r#"<div class="verdict {class}"><p><b>{heading}.</b> {reason}</p>"#);
+    put!(*html, r#"<div class="verdict {class}"><p><b>{heading}.</b> {reason}"#);
+    if fit.run().approximation.is_none() && fit.dimension().imposed.is_none() {
+        let [mean, error] = [fit.dimension().mean(), fit.dimension().mean_mcse].map(|number| rounded(number, 0.01));
+        put!(*html, " The detectable count has mean {mean}, with a Monte Carlo error of {error}.");
+    }
+    html.push_str("</p>");
     remarks(html, fit.warnings());
     html.push_str("</div>\n");
     remarks(html, fit.notes());

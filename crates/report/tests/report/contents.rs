@@ -96,7 +96,7 @@ fn counts_show_loadings_for_a_table_and_images_for_a_stack() {
 #[test]
 fn pca_of_images_rebuilds_the_first_one() {
     let images = real((60, 20), 2);
-    let fit = fit_images(&brief::<stickbreak_zoo::PcaOptions>().dimensions(2), &images, [5, 4]);
+    let fit = fit_images(&brief::<PcaOptions>().dimensions(2), &images, [5, 4]);
     let (scores, first) = (fit.project(&images).unwrap().mean, images.row(0).to_vec());
     let report = Report::new(&fit, &Context { scores: Some(scores.view()), first_image: &first, ..Context::default() });
     assert!(sound_figures(&report).ends_with("patterns reconstruction scores simulations check traces weights"));

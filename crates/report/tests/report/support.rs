@@ -6,7 +6,7 @@ use rand::rngs::ChaCha8Rng;
 use rand_distr::{Distribution, Poisson, StandardNormal};
 use roxmltree::Document;
 use stickbreak_report::Report;
-use stickbreak_zoo::{BayesianPca, CountData, Estimator, Fit, RealData, StackSums};
+use stickbreak_zoo::{BayesianPca, CountData, Estimator, Fit, RealData, StackSums, Until};
 
 fn normals(shape: (usize, usize), rng: &mut ChaCha8Rng) -> Array2<f64> {
     Array2::from_shape_simple_fn(shape, || StandardNormal.sample(rng))
@@ -51,7 +51,7 @@ pub(crate) fn count_stack() -> CountData {
 
 /// Too short to converge.
 pub(crate) fn brief<Options: Default>() -> Estimator<Options> {
-    Estimator::new().chains(2).warmup(40).draws(20)
+    Estimator::new().chains(2).warmup(40).draws(20).until(Until::Converged)
 }
 
 /// PCA of rows that are images of this height and width.

@@ -3,7 +3,7 @@
 //! Each draw's standardised loadings are rotated by themselves, and their order and signs are then matched to one
 //! reference (Poworoznek, Ferrari and Dunson, arXiv 2107.13783).
 
-use ndarray::{Array2, ArrayView1, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use stickbreak_samplers::chain_rng;
@@ -11,7 +11,7 @@ use stickbreak_samplers::chain_rng;
 use crate::fit::parts::{Estimate, Moments};
 use crate::fit::predictor::Family;
 use crate::fit::rotation::{Turned, nearest_orthogonal};
-use crate::linalg::{Rows, column_squares, eigen, gram, product, row_major, scale_columns};
+use crate::linalg::{column_squares, eigen, gram, product, row_major, scale_columns};
 use crate::numeric::normals;
 use crate::settings::Rotation;
 
@@ -50,9 +50,7 @@ impl RotatedFactors {
 
     /// The factor on which a column loads most, unless it loads on none.
     pub fn home(&self, column: usize) -> Option<usize> {
-        let loadings = self.loadings.mean.row(column);
-        let largest = (0..self.count()).max_by(|&one, &other| loadings[one].abs().total_cmp(&loadings[other].abs()));
-        largest.filter(|&factor| loadings[factor].abs() > 0.0)
+        home(self.loadings.mean.row(column))
     }
 
     /// Every column that loads on a factor, the largest loading first.
@@ -81,16 +79,15 @@ impl RotatedFactors {
         };
         let stride = draws.len().div_ceil((affordable / STEPS_FOR_DRAW).max(FEWEST_DRAWS));
         let turned: Vec<_> = draws.par_iter().step_by(stride).map(turn).collect();
+        let places = presentation(turned.iter().map(|(draw, _)| draw));
 
         let [mut loadings, mut correlations, mut communalities, mut shares] = [(); 4].map(|()| Moments::default());
-        for (draw, explained) in &turned {
-            let correlation = gram(draw.turn.view());
-            let variances = (&correlation * &gram(draw.loadings.view())).sum_axis(Axis(1)) / mean.ncols() as f64;
-            let explained = ArrayView1::from(explained).insert_axis(Axis(0)).to_owned();
+        for (draw, explained) in turned {
+            let (draw, explained) = (draw.arranged(&places), Array1::from(explained).insert_axis(Axis(0)));
             loadings.add(in_data_columns(family, &draw.loadings).t());
             communalities.add(in_data_columns(family, &explained).mapv(f64::abs).view());
-            correlations.add(correlation.view());
-            shares.add(variances.insert_axis(Axis(0)).view());
+            correlations.add(gram(draw.turn.view()).view());
+            shares.add((variances(&draw) / mean.ncols() as f64).insert_axis(Axis(0)).view());
         }
         Some(Self {
             rotation,
@@ -98,7 +95,7 @@ impl RotatedFactors {
             communalities: communalities.finish().mean.into_iter().collect(),
             correlations: correlations.finish(),
             variance_shares: shares.finish().mean.into_iter().collect(),
-            scoring: product(basis.t(), reference.turn.t()),
+            scoring: product(basis.t(), reference.arranged(&places).turn.t()),
         })
     }
 
@@ -119,7 +116,7 @@ fn leading_axes(loadings: &Array2<f64>, count: usize) -> (Array2<f64>, Array2<f6
     (basis, axes)
 }
 
-/// The best of several searches, in order of variance and with most of each factor's weight positive.
+/// The best of several searches.
 fn simplest(axes: &Array2<f64>, rotation: Rotation, starts: usize) -> Turned {
     let count = axes.nrows();
     let search = |index: usize| {
@@ -131,12 +128,31 @@ fn simplest(axes: &Array2<f64>, rotation: Rotation, starts: usize) -> Turned {
     };
     let searches: Vec<Turned> = (0..starts).into_par_iter().map(search).collect();
     let best = searches.into_iter().min_by(|one, other| one.criterion.total_cmp(&other.criterion));
-    let best = best.expect("there is at least one start");
-    let variances = (gram(best.turn.view()) * gram(best.loadings.view())).sum_axis(Axis(1));
-    let sign = |factor: usize| best.loadings.line(factor).iter().map(|value| value * value.abs()).sum::<f64>().signum();
-    let mut places: Vec<(usize, f64)> = (0..count).map(|factor| (factor, sign(factor))).collect();
+    best.expect("there is at least one start")
+}
+
+/// The variance that each factor explains, with half of what it shares with each other one.
+fn variances(turned: &Turned) -> Array1<f64> {
+    (gram(turned.turn.view()) * gram(turned.loadings.view())).sum_axis(Axis(1))
+}
+
+/// The factors in order of their variance over these draws, each with the sign that suits most of its own columns.
+fn presentation<'a>(draws: impl Iterator<Item = &'a Turned>) -> Vec<(usize, f64)> {
+    let parts = draws.map(|draw| (variances(draw), draw.loadings.clone()));
+    let (variances, loadings) = parts.reduce(|sum, draw| (sum.0 + draw.0, sum.1 + draw.1)).unwrap_or_default();
+    let mut balances = vec![0.0; variances.len()];
+    for column in loadings.columns() {
+        home(column).into_iter().for_each(|factor| balances[factor] += column[factor]);
+    }
+    let mut places: Vec<(usize, f64)> = balances.into_iter().map(f64::signum).enumerate().collect();
     places.sort_by(|one, other| variances[other.0].total_cmp(&variances[one.0]));
-    best.arranged(&places)
+    places
+}
+
+/// The largest of one column's loadings, unless all are 0.
+fn home(loadings: ArrayView1<'_, f64>) -> Option<usize> {
+    let largest = (0..loadings.len()).max_by(|&one, &other| loadings[one].abs().total_cmp(&loadings[other].abs()));
+    largest.filter(|&factor| loadings[factor].abs() > 0.0)
 }
 
 /// For each of the reference's factors (rows), the draw's factor (column) that agrees with it, best pairs first.

@@ -1,7 +1,7 @@
 //! The major dimensions: the detectable ones that stand clear of the tail.
 //!
 //! A dimension's squared strength per row, θ, is the signal-to-noise ratio of one row's score, and does not grow with
-//! the rows. Each draw's spectrum is cut where ln(1 + 2θ) falls furthest from one dimension to the next.
+//! the rows. Each draw's spectrum is cut where ln(1 + θ) falls furthest from one dimension to the next.
 
 use ndarray::{ArrayView1, Axis};
 use stickbreak_diagnostics::Draws;
@@ -9,10 +9,8 @@ use stickbreak_diagnostics::Draws;
 use crate::data::shape::DataShape;
 use crate::fit::parts::{Dimension, Major, Question};
 
-/// The ratio under which a fall counts by its size, and over which it counts by its proportion.
-const KNEE: f64 = 0.5;
 /// Ratios above this count as this, so that a fall from one strong dimension to another is no cut.
-const STRONG: f64 = 2.5;
+const STRONG: f64 = 2.25;
 /// In a wide table the detection line is itself that high, so the ceiling is at least this multiple of it.
 const STRONG_OVER_LINE: f64 = 2.0;
 /// Correlated factors make the first dimension tower over the rest, so the fall after it counts for less.
@@ -49,7 +47,7 @@ impl Major {
 /// The number of major dimensions in one draw, whose ratios are detectable above `line`.
 fn count(ratios: ArrayView1<'_, f64>, line: f64) -> usize {
     let ceiling = STRONG.max(STRONG_OVER_LINE * line);
-    let height = |index: usize| ratios.get(index).map_or(0.0, |ratio| (ratio.min(ceiling) / KNEE).ln_1p());
+    let height = |index: usize| ratios.get(index).map_or(0.0, |ratio| ratio.min(ceiling).ln_1p());
     let fall = |kept: usize| (height(kept - 1) - height(kept)) * if kept == 1 { FIRST_FALL } else { 1.0 };
     let detectable = ratios.iter().filter(|&&ratio| ratio > line).count();
     (1..=detectable).max_by(|&one, &other| fall(one).total_cmp(&fall(other))).unwrap_or(0)

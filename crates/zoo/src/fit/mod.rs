@@ -24,6 +24,7 @@ use crate::fit::factors::RotatedFactors;
 use crate::fit::parts::{Components, Dimension, Question, Run};
 use crate::fit::predictor::Predictor;
 use crate::linalg::product;
+use crate::settings::Until;
 
 /// A posterior: its dimension, its canonical components, its draws, and what it takes to predict.
 ///
@@ -75,6 +76,11 @@ impl Fit {
     /// Whether the chains, or the optimiser, converged.
     pub fn converged(&self) -> bool {
         self.run.converged
+    }
+
+    /// Whether the run reached what it was asked to: it converged, or it settled and was allowed to stop there.
+    pub fn is_finished(&self) -> bool {
+        self.run.converged || self.run.settled && self.run.until == Until::Settled
     }
 
     /// The loadings and scores, with their uncertainty.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayView2, Zip};
 use serde::{Deserialize, Serialize};
 
-use crate::settings::{Method, Priors, Variant};
+use crate::settings::{Method, Priors, Until, Variant};
 
 /// The shares of the signal for which [`Dimension::for_share`] counts dimensions.
 pub const SHARES: [f64; 4] = [0.8, 0.9, 0.95, 0.99];
@@ -68,6 +68,11 @@ pub struct Dimension {
 }
 
 impl Dimension {
+    /// The posterior mean of the number of detectable dimensions.
+    pub fn mean(&self) -> f64 {
+        self.probabilities.iter().zip(0..).map(|(probability, count)| probability * f64::from(count)).sum()
+    }
+
     /// One dimension's share of the detectable signal, counting from 0, unless it is not detectable.
     pub fn signal_share(&self, dimension: usize) -> Option<f64> {
         let through = self.cumulative_share.get(dimension)?;
@@ -133,6 +138,9 @@ pub struct Run {
     pub variant: Variant,
     /// The sampler; never [`Method::Auto`].
     pub method: Method,
+    /// What the run was to reach.
+    #[serde(default)]
+    pub until: Until,
     /// The seed.
     pub seed: u64,
     /// The adjustable priors.

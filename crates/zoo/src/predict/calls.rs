@@ -66,6 +66,17 @@ impl Fit {
         self.predictor.draw_gaps(rows.into())
     }
 
+    /// `count` such draws, up to 250, each from another draw of the posterior. Calls with different seeds are
+    /// independent, so a long table can be drawn a block at a time.
+    pub fn impute_draws<'a>(&self, rows: impl Into<Query<'a>>, count: usize, seed: u64) -> Result<Gaps, Error> {
+        self.predictor.impute_draws(rows.into(), count, seed)
+    }
+
+    /// Whether a row counts for less the noisier it is.
+    pub fn weighs_rows(&self) -> bool {
+        self.predictor.is_robust()
+    }
+
     /// New rows from the posterior predictive distribution; for a stack, one image to a row. Exposure is 1.
     pub fn simulate(&self, rows: usize, seed: u64) -> Result<Array2<f64>, Error> {
         self.predictor.simulate(rows, seed)

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, Axis, concatenate};
 use rand::RngExt;
-use stickbreak_samplers::ChainRng;
+use stickbreak_samplers::{ChainRng, chain_rng};
 
 use crate::error::Error;
 use crate::family::outliers::Contamination;
@@ -115,15 +115,35 @@ impl Predictor {
             rows.values.iter().filter(|value| value.is_nan()).count(),
             MOST_DRAWN_GAPS,
         )?;
+        Ok(self.map_gaps(rows, DRAWS, |chosen, block, rng| self.draw_given(rows, chosen, &block, rng)))
+    }
+
+    pub(crate) fn impute_draws(&self, query: Query<'_>, count: usize, seed: u64) -> Result<Gaps, Error> {
+        if !(1..=POSTERIOR_DRAWS).contains(&count) {
+            return Err(Error::Setting(format!("there can be 1 to {POSTERIOR_DRAWS} imputations, not {count}")));
+        }
+        let rows = &self.check_rows(query)?;
+        let kept: Vec<usize> = (0..count).map(|index| (2 * index + 1) * DRAWS / (2 * count)).collect();
+        Ok(self.map_gaps(rows, count, |chosen, block, _| {
+            let Gaps { cells, draws } = self.draw_given(rows, chosen, &block, &mut chain_rng(seed, chosen[0]));
+            Gaps { cells, draws: draws.select(Axis(1), &kept) }
+        }))
+    }
+
+    /// Joins the `count` draws that `draw` gives of the gaps of each block.
+    fn map_gaps(
+        &self,
+        rows: &CheckedRows<'_>,
+        count: usize,
+        draw: impl Fn(&[usize], RowBlock, &mut ChainRng) -> Gaps + Sync,
+    ) -> Gaps {
         let (partial, _) = rows.partition();
-        let blocks = self.in_blocks(rows, &partial, self.rows_with_draws(), |chosen, block, rng| {
-            self.draw_given(rows, chosen, &block, rng)
-        });
+        let blocks = self.in_blocks(rows, &partial, self.rows_with_draws(), draw);
         let draws: Vec<ArrayView2<'_, f64>> = blocks.iter().map(|(_, gaps)| gaps.draws.view()).collect();
-        Ok(Gaps {
+        Gaps {
             cells: blocks.iter().flat_map(|(_, gaps)| gaps.cells.iter().copied()).collect(),
-            draws: concatenate(Axis(0), &draws).unwrap_or_else(|_| Array2::zeros((0, DRAWS))),
-        })
+            draws: concatenate(Axis(0), &draws).unwrap_or_else(|_| Array2::zeros((0, count))),
+        }
     }
 
     /// The posterior means of some real cells, each from the mean and the variance of its latent value.

@@ -143,6 +143,7 @@ pub(crate) fn assemble(
     let run = Run {
         variant: settings.variant,
         method,
+        until: settings.until,
         seed: settings.seed,
         priors: settings.priors,
         truncation: components,
