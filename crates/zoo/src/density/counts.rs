@@ -179,6 +179,7 @@ impl Terms {
                 linear.fill(offsets[0]);
             }
             add_matrix_product(1.0, rows, design, linear);
+            #[allow(clippy::redundant_closure, reason = "only an inlined closure gets the vector instructions")]
             for_each_run(
                 layers,
                 lines.start,

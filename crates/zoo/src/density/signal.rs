@@ -83,7 +83,7 @@ impl Signal {
 
     /// What their known vectors add.
     pub(crate) fn known_part<'m>(&self, m: &'m Scope, known: &Array2<f64>) -> Var<'m> {
-        if known.is_empty() { m.var(0.0) } else { m.var(&row_major(known.t())).dot(self.effects(m, Side::Columns)) }
+        if known.is_empty() { m.var(0.0) } else { m.var(row_major(known.t())).dot(self.effects(m, Side::Columns)) }
     }
 
     /// The components that hold a side's effects.

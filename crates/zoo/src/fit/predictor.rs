@@ -50,6 +50,8 @@ pub(crate) struct RowContext {
     pub(crate) coding: Coding,
     /// The covariates of some of the fitted rows, as terms x rows, to simulate with.
     pub(crate) terms: Array2<f64>,
+    /// The weights of some of the fitted rows, to simulate with. A fit that had no scout has none.
+    pub(crate) weights: Vec<f64>,
     /// The number of real rows that were fitted.
     pub(crate) rows: usize,
     /// The share of a row's noise that carries over to the next.

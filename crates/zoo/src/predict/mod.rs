@@ -153,7 +153,12 @@ impl Predictor {
     /// `count` new rows from one draw, in the data's columns and units. Strays are left out.
     fn simulate_draw(&self, model: &RowModel, count: usize, rng: &mut ChainRng) -> Array2<f64> {
         let (unknowns, terms) = (normals((model.design.nrows(), count), rng), &self.context.terms);
+        let weights = &self.context.weights;
         let scales: Vec<f64> = match model.outliers.as_ref().and_then(|outliers| outliers.row_shape) {
+            // Student's tails are often heavier than the rows' own.
+            Some(_) if !weights.is_empty() => {
+                (0..count).map(|_| weights[rng.random_range(0..weights.len())].sqrt().recip()).collect()
+            }
             Some(shape) => {
                 // The data say nothing of rows wilder than about the wildest of them, where Student's tails have no variance.
                 let least = ((libm::lgamma(shape + 1.0) - (0.25 * self.context.rows.max(4) as f64).ln()) / shape).exp();

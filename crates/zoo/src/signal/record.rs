@@ -10,7 +10,6 @@ use crate::signal::row_model::RowModel;
 const DETECTION_MARGIN: f64 = 1.3;
 
 /// The singular value, in units of noise, above which a dimension counts.
-
 pub(crate) fn detection_threshold(rows: usize, columns: usize) -> f64 {
     DETECTION_MARGIN * (rows as f64 * columns as f64).powf(0.25)
 }

@@ -47,7 +47,8 @@ fn compare(case: &Case, thinning: usize) -> Vec<Comparison> {
         let mut sorted: Vec<f64> = gibbs.draws().get(name).unwrap().iter().copied().collect();
         sorted.sort_by(f64::total_cmp);
         let levels = [1, 4].map(|fifths| sorted[sorted.len() * fifths / 5]);
-        for level in levels.into_iter().filter(|_| levels[0] < levels[1]) {
+        // The lower level counts its ties, such as the zeros of a strength that one row carries alone.
+        for level in [levels[0].next_up(), levels[1]].into_iter().filter(|_| levels[0] < levels[1]) {
             let [(ours, our_error), (theirs, their_error)] = [&nuts, &gibbs].map(|fit| share_below(fit, name, level));
             let event = format!("{name} < {level}");
             comparisons.push(Comparison { event, shares: [ours, theirs], error: our_error.hypot(their_error) });

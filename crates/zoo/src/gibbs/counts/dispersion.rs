@@ -106,7 +106,8 @@ impl Dispersions {
         Self::at(self.centre, self.spread, &self.deviations)
     }
 
-    /// Moves each dispersion to the best of a few multiples.
+    /// Moves each dispersion to the best of a few multiples. While they are all falling they fall together: a column
+    /// that got ahead would pin the rows to its own noise, and the others could never catch up.
     pub(crate) fn climb(&mut self, judge: Judgement<'_>, priors: &Priors, rng: &mut ChainRng) {
         const FACTORS: [f64; 6] = [0.03, 0.25, 0.6, 1.0, 1.7, 4.0];
         let centres = FACTORS.map(|factor| (factor * self.centre).max(1e-14));
@@ -117,6 +118,10 @@ impl Dispersions {
         };
         let shared =
             best(&|point| fits[point].iter().sum::<f64>() - 0.5 * centres[point] / priors.dispersion_scale.powi(2));
+        if FACTORS[shared] < 1.0 {
+            self.centre = centres[shared];
+            return;
+        }
         for (column, deviation) in self.deviations.iter_mut().enumerate() {
             let moved = |point: usize| *deviation + (centres[point] / centres[shared]).ln() / self.spread;
             *deviation = moved(best(&|point| fits[point][column] - 0.5 * moved(point).powi(2)));

@@ -19,7 +19,7 @@ use crate::signal::stick::{WeightPrior, Weighting, log_length};
 const POWER_ITERATIONS: usize = 3;
 const FIRST_CLIMBS: usize = 5;
 const LATER_CLIMBS: usize = 2;
-const MOST_CLIMBS: usize = 16;
+const MOST_CLIMBS: usize = 30;
 /// Where there may be strays, log ratios are cut off at this many times their root mean square.
 const WILD_RATIO: f64 = 3.0;
 /// The second is for counts that may be strays, so that at first only the wildest are taken for any.
@@ -192,15 +192,12 @@ impl Counts {
         self.learn(factors, 0.0);
         let typical = self.intercept.exp();
         for climb in 1..=MOST_CLIMBS {
-            let before = self.dispersions.values();
+            let before = self.dispersions.centre;
             self.climb_noise(factors, rng);
             self.climb_lines(factors, rng);
             // Large counts with little noise take many rounds, in each of which the fit explains most of what was left.
-            let falls = before
-                .iter()
-                .zip(self.dispersions.values())
-                .filter(|(before, after)| 3.0 * after < **before && *after * typical > 0.3);
-            if climb >= if earlier == 0 { FIRST_CLIMBS } else { LATER_CLIMBS } && 50 * falls.count() <= before.len() {
+            let is_falling = self.dispersions.centre < 0.7 * before && self.dispersions.centre * typical > 0.1;
+            if climb >= if earlier == 0 { FIRST_CLIMBS } else { LATER_CLIMBS } && !is_falling {
                 break;
             }
         }

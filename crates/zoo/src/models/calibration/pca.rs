@@ -155,7 +155,7 @@ fn condition(model: &RowModel, covariance: &Array2<f64>, row: ArrayView1<'_, f64
     }));
     let whitened = (&row - &ArrayView1::from(&model.offset)).select(Axis(0), &present).dot(&root);
     let log_density = root.diag().ln().sum() - 0.5 * (whitened.dot(&whitened) + present.len() as f64 * LN_2PI);
-    (log_density, root.dot(&whitened).dot(&across) + &ArrayView1::from(&model.offset))
+    (log_density, root.dot(&whitened).dot(&across) + ArrayView1::from(&model.offset))
 }
 
 impl ForwardModel for ForwardPca<'_> {

@@ -162,6 +162,7 @@ impl<'a> Pca<'a> {
         let terms = table
             .known
             .slice(s![table.known.nrows() - coding.terms().., ..;table.known.ncols().div_ceil(SIMULATED_FROM)]);
+        let weights = scouted.as_ref().map_or(Vec::new(), |state| state.likelihood.latents.weights());
         let is_reduced = is_tall(table.rows, table.columns()) && !matches!(table.layout, Layout::Sparse(_));
         let description = Description {
             question: Question::Variation,
@@ -178,6 +179,7 @@ impl<'a> Pca<'a> {
                 laws: table.laws.clone(),
                 coding,
                 terms: row_major(terms),
+                weights: weights.iter().step_by(weights.len().div_ceil(SIMULATED_FROM).max(1)).copied().collect(),
                 rows: table.rows,
                 carry_over: table.carry_over,
                 ..RowContext::default()

@@ -20,13 +20,14 @@ const MOST_VALUES: usize = 3;
 
 fn treatment_notes(data: &RealData, table: &CodedTable) -> Vec<String> {
     let is_censored = |law: &ColumnLaw| matches!(law, ColumnLaw::Continuous(own) if own.piles.iter().flatten().any(|pile| !pile.is_stand_in));
-    let kinds: [(&str, &dyn Fn(&ColumnLaw) -> bool); 3] = [
+    type Kind<'a> = (&'a str, &'a dyn Fn(&ColumnLaw) -> bool);
+    let kinds: [Kind; 3] = [
         ("Taken as graded, on a latent scale", &|law| law.treatment() == Treatment::Ordinal),
         ("Taken on a log scale", &|law| law.treatment() == Treatment::Log),
         ("Taken to have a floor or a ceiling", &is_censored),
     ];
     let originals = table.map.originals();
-    let note = |(how, applies): (&str, &dyn Fn(&ColumnLaw) -> bool)| {
+    let note = |(how, applies): Kind| {
         let columns: Vec<usize> =
             table.laws.iter().zip(&originals).filter(|(law, _)| applies(law)).map(|(_, column)| *column).collect();
         let named = if columns.len() == data.columns() { "every column".into() } else { data.name(&columns) };
