@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 #[test]
-fn the_demo_fits_a_table_and_images_with_no_warning() {
+fn the_demo_fits_a_table_with_no_warning_and_images_with_normal_noise() {
     let folder = Folder::new();
     let run =
         folder.run("demo").ends(0, &["Forina", "flavanoids", "1797 images of 8 x 8", "Alpaydin", "Open the reports"]);
-    assert!(!run.stderr.contains("warning"), "{}", run.stderr);
+    assert_eq!(folder.summary("stickbreak-demo/wines")["warnings"], json!([]));
+    assert!(run.stderr.contains("--noise gaussian") && run.stderr.contains("heavier tails"), "{}", run.stderr);
     for (name, dimensions, shown) in [("wines", 3..=8, "Factor 3"), ("pca", 15..=60, "Pattern 3")] {
         let fit = format!("stickbreak-demo/{name}");
         let estimate = folder.summary(&fit)["dimension"]["estimate"].as_u64().unwrap();
