@@ -39,7 +39,7 @@ impl RowModel {
     /// Sets what [`offsets`](Self::offsets) gives. With no known vector, the offset is 0.
     pub(crate) fn with_offsets(self, offsets: &Array2<f64>) -> Self {
         match offsets.nrows() {
-            0 => Self { offset: vec![0.0; offsets.ncols()], ..self },
+            0 => Self { offset: vec![0.0; offsets.ncols()], covariates: offsets.clone(), ..self },
             _ => Self { offset: offsets.line(0).to_vec(), covariates: row_major(offsets.slice(s![1.., ..])), ..self },
         }
     }
