@@ -98,7 +98,7 @@ fn exchange(unfinished: &Path, target: &Path) -> io::Result<()> {
 }
 
 fn exchange_by_renames(unfinished: &Path, target: &Path) -> io::Result<()> {
-    let aside = free_name(unfinished.to_owned());
+    let aside = free_name(unfinished.with_added_extension("kept"));
     fs::rename(target, &aside)?;
     if let Err(reason) = fs::rename(unfinished, target) {
         return fs::rename(&aside, target).and(Err(reason));
