@@ -32,7 +32,7 @@ where
     Estimator<Options>: FileModel,
 {
     let out = &arguments.out;
-    let typed = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let typed = context.typed.clone();
     let job = Job { input: &arguments.input.path, options, out, replace: context.force, arguments: typed };
     let (status, folder) = run(model, job, context)?;
     if context.console.json {

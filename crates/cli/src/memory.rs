@@ -10,10 +10,8 @@ use crate::{Status, console};
 
 const MEGABYTE: u64 = 1 << 20;
 
-struct Allocator;
-
-#[global_allocator]
-static ALLOCATOR: Allocator = Allocator;
+/// mimalloc, but ending the process with a message where Rust would abort for want of memory.
+pub struct Allocator;
 
 #[expect(unsafe_code, reason = "an allocator cannot be written without it")]
 // SAFETY: every call goes to `MiMalloc` unchanged, and `granted` neither unwinds nor allocates.

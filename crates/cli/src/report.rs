@@ -9,7 +9,7 @@ use stickbreak_report::{Context, Labels, Misfits, Report, StrayCell, SurprisingR
 pub(crate) const PAGE: &str = "report.html";
 
 /// Adds the page and `figures/` to a fit's folder.
-pub(crate) fn write(folder: &Path, saved: &SavedFit, sample: Option<&ScoreSample>, command: &str) -> io::Result<()> {
+pub fn write(folder: &Path, saved: &SavedFit, sample: Option<&ScoreSample>, command: &str) -> io::Result<()> {
     let description = saved.description();
     let columns = sample.iter().flat_map(|sample| &sample.labels);
     let labels: Vec<_> = columns.map(|(name, cells)| Labels { name, cells: cells.iter().collect() }).collect();

@@ -17,8 +17,8 @@ pub use fits::{
     Timing, Worst, Written,
 };
 pub use read::{
-    Absent, Carry, Data, Decimal, Description, Dialect, Input, LongColumns, ReadOptions, ReducedStack, SparseCounts,
-    SparseMatrix, Table, Triplets, Values,
+    Absent, Carry, Data, Decimal, Description, Dialect, Input, LentArray, LongColumns, ReadOptions, ReducedStack,
+    SparseCounts, SparseMatrix, Table, Triplets, Values,
 };
 pub use table::{Block, Column, Content, Features, Index, LabelType};
 pub use texts::Texts;

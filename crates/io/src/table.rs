@@ -1,9 +1,13 @@
 //! Labelled tables in memory, shared by the readers and the writers.
 
+use std::path::Path;
+
+use arrow_array::RecordBatch;
 use arrow_schema::FieldRef;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
+use crate::error::{AtArrow, Result};
 use crate::texts::Texts;
 
 /// Rows of numbers with their labels: a whole table, or one block of it.
@@ -139,6 +143,16 @@ impl Features {
     pub fn names(&self) -> impl ExactSizeIterator<Item = String> {
         (0..self.len()).map(|feature| self.name(feature))
     }
+}
+
+/// Each column of a batch as a label.
+pub(crate) fn labels_of(batch: &RecordBatch) -> Result<Vec<(Column, Texts)>> {
+    let label = |(field, cells): (&FieldRef, _)| {
+        let column = Column::new(field.name(), Content::Label(LabelType::Text));
+        let cells = Texts::from_array(cells).in_table(Path::new(field.name()))?;
+        Ok((Column { stored: Some(field.clone()), ..column }, cells))
+    };
+    batch.schema_ref().fields().iter().zip(batch.columns()).map(label).collect()
 }
 
 pub(crate) fn stand_in_name(position: usize) -> String {

@@ -43,7 +43,8 @@ pub(super) fn breaches(workspace: &Workspace) -> Vec<String> {
             .collect(),
         None => vec![format!("{} has no boundary yet", package.name)],
     };
-    workspace.members().filter(|package| package.is_published()).flat_map(of_package).collect()
+    let is_shipped = |package: &&Package| package.is_published() || Boundary::of(&package.name).is_some();
+    workspace.members().filter(is_shipped).flat_map(of_package).collect()
 }
 
 #[cfg(test)]

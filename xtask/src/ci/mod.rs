@@ -50,6 +50,8 @@ const BOUNDARIES: &[Boundary] = &[
         ..pure("io", &["diagnostics", "zoo"])
     },
     Boundary { restricted: &["anyhow"], powers: EVERYTHING, ..pure("cli", LIBRARIES) },
+    // It asks for the process's id, to notice a fork.
+    Boundary { restricted: &["arrow"], powers: &[Power::Process], ..pure("python", &["cli", "io", "zoo"]) },
 ];
 
 impl Boundary {
@@ -69,7 +71,7 @@ pub(crate) fn run(_: &Arguments) -> Result<()> {
     breaches.extend(layers::breaches(&root().join("crates/zoo/src"))?);
     breaches.iter().for_each(|breach| println!("{breach}"));
     ensure!(breaches.is_empty(), "{} breaches of the boundaries in xtask/src/ci/mod.rs", breaches.len());
-    println!("All {} published crates keep to their boundaries, and the zoo to its layers.", BOUNDARIES.len());
+    println!("All {} crates keep to their boundaries, and the zoo to its layers.", BOUNDARIES.len());
     Ok(())
 }
 

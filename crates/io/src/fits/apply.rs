@@ -7,6 +7,7 @@ use stickbreak_zoo::{Gaps, Query, Question};
 
 use super::facts::RowFacts;
 use super::intervals::{Gap, IntervalWriter, Intervals};
+use super::misfits::MisfitWriter;
 use super::saved::SavedFit;
 use super::scores::ScoreWriter;
 use super::simulate::block_seed;
@@ -106,6 +107,20 @@ impl NewInput<'_> {
         })?;
         writer.finish()?;
         Ok(self.with_notes(description))
+    }
+
+    /// Writes a line for each cell that the fit doubts, as a fit's folder has for its own rows.
+    pub fn strays(&self, out: impl Into<Output>) -> Result<()> {
+        let (out, SavedFit { fit, features, .. }) = (out.into(), self.saved);
+        self.check_spares_input(&out)?;
+        let mut writer = MisfitWriter::create(out, self.input.label_columns()?, features, fit.weighs_rows())?;
+        let (mut facts, mut first) = (RowFacts::to_predict(&self.input, fit)?, 0);
+        self.input.for_each_batch(Carry::Labels, |block| {
+            writer.write(first, &block.labels, &self.predict(&block, &mut facts, |rows| fit.misfit(rows))?)?;
+            first += block.values.nrows();
+            Ok(())
+        })?;
+        writer.finish().map(drop)
     }
 
     /// Writes the input again with its gaps filled by posterior means, and returns how many were filled.

@@ -79,16 +79,7 @@ impl FittedFile {
         let mut has_changed = false;
         let mut folder = OutputFolder::create(out, FIT_FOLDER, replace)?;
         let (saved, path) = (&self.saved, folder.path());
-        let others: [&(dyn Fn() -> Result<()> + Sync); 5] = [
-            &|| saved.write_state(path),
-            &|| write::write_draws(&path.join("draws.parquet"), saved.fit.draws()),
-            &|| tables::write_loadings(&path.join("loadings.parquet"), saved),
-            &|| tables::write_factors(&path.join("factors.parquet"), saved),
-            &|| tables::write_patterns(&path.join("patterns.parquet"), &saved.fit),
-        ];
-        // These mostly wait for the disk, so they get threads of their own and leave the pool's to the scores.
-        let sample = thread::scope(|scope| {
-            let writers = others.map(|write| thread::Builder::new().spawn_scoped(scope, write));
+        let sample = saved.write_beside(path, out, || {
             let scores = match scores::write_scores(path, saved, &self.input) {
                 Err(Error::Interrupted) => None,
                 Err(Error::Changed { .. }) => {
@@ -98,9 +89,6 @@ impl FittedFile {
                 scores => Some(scores?),
             };
             add(path, scores.as_ref()).at(out)?;
-            for writer in writers {
-                writer.at(out)?.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?;
-            }
             Ok(scores)
         })?;
         let timing = Timing { writing: started.elapsed().as_secs_f64(), ..self.timing };
@@ -116,5 +104,27 @@ impl FittedFile {
             return Err(Error::file(&saved.description.path, problem));
         }
         Ok(Written { folder, timing })
+    }
+}
+
+impl SavedFit {
+    /// Writes the files that need no data to `path`, which will become `out`, while `work` runs.
+    pub(super) fn write_beside<T>(&self, path: &Path, out: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let others: [&(dyn Fn() -> Result<()> + Sync); 5] = [
+            &|| self.write_state(path),
+            &|| write::write_draws(&path.join("draws.parquet"), self.fit.draws()),
+            &|| tables::write_loadings(&path.join("loadings.parquet"), self),
+            &|| tables::write_factors(&path.join("factors.parquet"), self),
+            &|| tables::write_patterns(&path.join("patterns.parquet"), &self.fit),
+        ];
+        // These mostly wait for the disk, so they get threads of their own and leave the pool's to the scores.
+        thread::scope(|scope| {
+            let writers = others.map(|write| thread::Builder::new().spawn_scoped(scope, write));
+            let result = work()?;
+            for writer in writers {
+                writer.at(out)?.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?;
+            }
+            Ok(result)
+        })
     }
 }

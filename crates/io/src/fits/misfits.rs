@@ -1,7 +1,5 @@
 //! The rows and the cells that a fit discounted, or accounts for worst.
 
-use std::path::Path;
-
 use ndarray::Array2;
 use serde::Serialize;
 use stickbreak_zoo::{Misfit, Stray};
@@ -10,7 +8,7 @@ use crate::error::Result;
 use crate::table::{Column, Content, Features, Index, LabelType};
 use crate::texts::Texts;
 use crate::words;
-use crate::write::TableWriter;
+use crate::write::{Output, TableWriter};
 
 /// How many rows, and how many cells, are kept by name.
 const MOST_NAMED: usize = 10;
@@ -112,7 +110,7 @@ pub(super) struct MisfitWriter<'a> {
 
 impl<'a> MisfitWriter<'a> {
     pub(super) fn create(
-        path: &Path,
+        out: Output,
         mut columns: Vec<Column>,
         features: &'a Features,
         weighs_rows: bool,
@@ -122,7 +120,7 @@ impl<'a> MisfitWriter<'a> {
         columns.push(Column::new("column", Content::Label(LabelType::Text)));
         columns.extend(["value", "expected", "probability"].map(|name| Column::new(name, Content::Real)));
         let misfits = Misfits { strays_by_column: vec![0; features.len()], ..Misfits::default() };
-        Ok(Self { writer: TableWriter::create(path, columns)?, features, weighs_rows, misfits })
+        Ok(Self { writer: TableWriter::create(out, columns)?, features, weighs_rows, misfits })
     }
 
     /// `first` rows came before this block.

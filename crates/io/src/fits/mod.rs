@@ -1,6 +1,7 @@
 //! From a file to a saved fit, and from a saved fit to new files.
 
 mod apply;
+mod detached;
 mod facts;
 mod fitted;
 mod intervals;

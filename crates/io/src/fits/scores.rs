@@ -86,8 +86,12 @@ pub(super) fn write_scores(folder: &Path, saved: &SavedFit, input: &Input) -> Re
     let columns = input.label_columns()?;
     let labels = columns.iter().map(|column| (column.name.clone(), Texts::default())).collect();
     let mut sample = ScoreSample { labels, ..ScoreSample::default() };
-    let mut strays =
-        MisfitWriter::create(&folder.join("strays.parquet"), columns.clone(), &saved.features, fit.weighs_rows())?;
+    let mut strays = MisfitWriter::create(
+        folder.join("strays.parquet").into(),
+        columns.clone(),
+        &saved.features,
+        fit.weighs_rows(),
+    )?;
     let (mut writer, mut facts) = (ScoreWriter::create(out, columns, fit)?, RowFacts::to_predict(input, fit)?);
     let total = saved.description.rows;
     let (step, mut sampled) = (total.div_ceil(SAMPLE_ROWS).max(1), Vec::new());

@@ -117,6 +117,11 @@ struct Run {
 }
 
 impl<'a> Summary<'a> {
+    /// For a fit that has no rows at hand, and so is not partial for lacking their scores.
+    pub(super) fn without_rows(saved: &'a SavedFit, files: Vec<String>) -> Self {
+        Self { partial: saved.fit().run().partial, ..Self::new(saved, Timing::default(), None, files) }
+    }
+
     pub(super) fn new(
         saved: &'a SavedFit,
         timing: Timing,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use arrow_array::RecordBatch;
 use ndarray::Array2;
 
+use super::lent::LentArray;
 use super::sparse::SparseMatrix;
 
 /// What an [`Input`](crate::Input) reads. Any path converts to it. Data in memory have a name, for messages.
@@ -16,6 +17,7 @@ pub struct Data {
 pub(super) enum Held {
     Batches(Vec<RecordBatch>),
     Array(Array2<f64>),
+    Lent(LentArray),
     Sparse(Box<SparseMatrix>),
 }
 
@@ -28,6 +30,11 @@ impl Data {
     /// A table with no names, like an `.npy` file. NaN is a gap.
     pub fn array(name: &str, values: Array2<f64>) -> Self {
         Self { path: name.into(), held: Some(Held::Array(values)) }
+    }
+
+    /// An array that stays with its owner.
+    pub fn lent(name: &str, array: LentArray) -> Self {
+        Self { path: name.into(), held: Some(Held::Lent(array)) }
     }
 
     /// A sparse table, whose absent entries are zeros.

@@ -15,6 +15,7 @@ mod gather;
 #[cfg(feature = "images")]
 mod images;
 mod input;
+mod lent;
 mod long;
 mod npy;
 mod number;
@@ -40,6 +41,7 @@ mod workbook;
 pub use data::Data;
 pub use description::Description;
 pub use input::{Input, Table};
+pub use lent::LentArray;
 pub use long::{ReducedStack, Triplets};
 pub use options::{Absent, Decimal, Dialect, LongColumns, ReadOptions, Values};
 pub use source::Carry;
@@ -48,4 +50,5 @@ pub use sparse::{SparseCounts, SparseMatrix};
 pub(crate) use {
     number::NumberFormat,
     options::{CovariateKind, Expected},
+    source::Outline,
 };

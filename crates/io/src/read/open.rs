@@ -11,6 +11,7 @@ use super::array::Array;
 use super::arrow::{ArrowFrame, Batches};
 use super::data::{Data, Held};
 use super::frame::Frame;
+use super::lent::Lent;
 use super::npy::Npy;
 use super::options::{Expected, LongColumns, ReadOptions};
 use super::source::Source;
@@ -52,6 +53,7 @@ pub(super) fn source(data: Data, options: &ReadOptions, expected: Option<Expecte
     let opened = match data.held {
         None => open(path, options)?,
         Some(Held::Array(values)) => Opened::Source(Box::new(Array::new(path, values)?)),
+        Some(Held::Lent(array)) => Opened::Source(Box::new(Lent::new(path, array)?)),
         Some(Held::Sparse(matrix)) => Opened::Sparse(*matrix, "a sparse matrix in memory"),
         Some(Held::Batches(batches)) => {
             Opened::Frame(Box::new(ArrowFrame::open(path, Box::new(Batches::new(path, batches)?), options)?))

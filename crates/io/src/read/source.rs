@@ -91,6 +91,7 @@ pub(crate) trait Source: Send + Sync {
             Features::Pixels([_, width]) => {
                 format!("image {}, row {}, column {}", row + 1, feature / width + 1, feature % width + 1)
             }
+            Features::Named(_) => format!("row {}, column {:?}", row + 1, outline.features.name(feature)),
             _ => format!("row {}, column {}", row + 1, feature + 1),
         };
         Place::new(&outline.path, position)

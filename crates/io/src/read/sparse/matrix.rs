@@ -4,10 +4,10 @@ use std::path::Path;
 
 use arrow_array::RecordBatch;
 
-use crate::error::{AtArrow, Error, Place, Result};
+use crate::error::{Error, Place, Result};
 use crate::limits;
 use crate::read::check::CellCheck;
-use crate::table::{Column, Content, LabelType};
+use crate::table::{self, Column, Content, LabelType};
 use crate::texts::Texts;
 
 /// A table whose absent entries are zeros. Entries may be in any order, and repeated ones add up.
@@ -83,11 +83,7 @@ impl SparseMatrix {
 
     /// With labels: a batch that has a row for each of its rows.
     pub fn labelled(mut self, labels: &RecordBatch) -> Result<Self> {
-        for (field, cells) in labels.schema_ref().fields().iter().zip(labels.columns()) {
-            let column =
-                Column { stored: Some(field.clone()), ..Column::new(field.name(), Content::Label(LabelType::Text)) };
-            self.labels.push((column, Texts::from_array(cells).in_table(Path::new(field.name()))?));
-        }
+        self.labels.extend(table::labels_of(labels)?);
         Ok(self)
     }
 
