@@ -23,7 +23,7 @@ jobs:
         shell: bash
     steps:
       - uses: actions/checkout@v7
-      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: rustup toolchain install 1.100 --profile minimal && rustup default 1.100
       - name: Every sampler
         env:
           SEED: ${{ inputs.seed || 1 }}
