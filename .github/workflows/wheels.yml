@@ -21,13 +21,13 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - uses: PyO3/maturin-action@v1
         with:
-          rust-toolchain: "1.95"
+          rust-toolchain: "1.100"
           manylinux: "2_28"
           args: --release --out dist
       - name: Test the installed wheel
@@ -35,7 +35,7 @@ jobs:
           python -m pip install "$(echo dist/*.whl)[anndata,arviz]" polars pytest
           python -m pytest --ignore python/tests/test_spark.py
           cd "$RUNNER_TEMP" && stickbreak demo
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.os }}
           path: dist
@@ -43,12 +43,12 @@ jobs:
   sdist:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: PyO3/maturin-action@v1
         with:
           command: sdist
           args: --out dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: sdist
           path: dist

@@ -15,7 +15,6 @@ use stickbreak_zoo::{Estimate, Fit, FitRecord, SHARES};
 use crate::arrow::Batches;
 use crate::choices::Choices;
 use crate::error::{Failure, Result};
-use crate::signal;
 use crate::source::Source;
 use crate::worker::Runner;
 
@@ -189,7 +188,7 @@ impl Fitted {
 
     /// The rows that some scores stand for.
     fn expected<'py>(&self, scores: PyReadonlyArray2<'py, f64>, runner: Runner) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        self.map(scores, &runner, signal::expected_values)
+        self.map(scores, &runner, Fit::reconstruct)
     }
 
     /// The table of doubtful cells, as in a fit's folder.

@@ -7,7 +7,6 @@ mod choices;
 mod error;
 mod fitted;
 mod passes;
-mod signal;
 mod source;
 mod worker;
 

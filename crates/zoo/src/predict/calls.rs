@@ -1,7 +1,8 @@
 //! The predictions that a [`Fit`] offers.
 
-use ndarray::Array2;
+use ndarray::{Array1, Array2, ArrayView2};
 
+use crate::data::reals::check_finite;
 use crate::error::Error;
 use crate::family::latent::Treatment;
 use crate::fit::Fit;
@@ -18,6 +19,21 @@ impl Fit {
             return Err(Error::NoRowsToProject);
         }
         self.predictor.project(rows.into()).map(|scores| self.scaled(scores))
+    }
+
+    /// The expected values, in the data's own units, of rows that have these scores and are otherwise typical: they
+    /// have average covariates, no effect of their own, and an exposure of 1.
+    pub fn reconstruct(&self, scores: ArrayView2<'_, f64>) -> Result<Array2<f64>, Error> {
+        if self.question == Question::MeanImage {
+            return Err(Error::NoRowsToProject);
+        }
+        let (given, scales) = (scores.ncols(), Array1::from(self.score_scales()));
+        if given != scales.len() {
+            return Err(Error::Shape(format!("the scores have {given} columns, and the fit has {}", scales.len())));
+        }
+        check_finite(scores, 0)?;
+        let whitened = &scores / &scales.mapv(|scale| scale.max(f64::MIN_POSITIVE));
+        Ok(self.predictor.reconstruct(whitened.view(), self.loadings()))
     }
 
     /// How badly each row fits, and which of its cells are doubtful.

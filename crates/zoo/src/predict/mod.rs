@@ -6,6 +6,7 @@ pub(crate) mod family;
 pub(crate) mod gaps;
 pub(crate) mod latent;
 pub(crate) mod misfit;
+pub(crate) mod reconstruct;
 pub(crate) mod scores;
 pub(crate) mod tracker;
 
