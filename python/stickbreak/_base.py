@@ -16,13 +16,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core
-from ._frames import Kind
+from ._frames import Kind, kind_of, to_arrow
 from ._parameters import checked, column_names, seed_of, texts, treatments
 from ._report import Figure, Report
 from ._results import Dimension, Factors, Floats
 from ._running import Runner, threads_for, watching
 from ._source import Source, source_of
-from ._wording import FitWarning, InputWarning, python_terms, reword, warn
+from ._wording import FitWarning, InputWarning, is_guess, python_terms, reword, warn
 
 _NUMBER = re.compile(r"[+-]?(inf|(\d+\.?\d*|\.\d+)(e[+-]?\d+)?)")
 _SETTINGS = ("n_components", "max_components", "method", "until", "chains", "draws", "warmup", "budget")
@@ -32,7 +32,8 @@ SHARED_PARAMETERS = """n_components : int, optional
     max_components : int, optional
         The most dimensions to consider. By default it grows as needed.
     covariates : str or list of str, optional
-        Columns of a frame whose effects are fitted and not counted. Those that are not in X go to `fit`.
+        Columns of a frame whose effects are fitted and not counted. Those that are not in X go to `fit`. A few whole
+        numbers are taken as levels; "dose=numeric" or "dose=categorical" says how to take a covariate.
     columns, labels : list of str, optional
         The features of a frame, and numeric columns that are only labels. By default, text and columns that look like
         identifiers are labels.
@@ -128,7 +129,7 @@ class Model(TransformerMixin, BaseEstimator):
         if given.form == "table":
             names = list(X.columns) if given.kind == "pandas" else given.values.column_names
             self.n_features_in_, self.feature_names_in_ = len(names), np.array(texts(names), dtype=object)
-        for note in facts["input"]["notes"]:
+        for note in filter(is_guess, facts["input"]["notes"]):
             warn(note, InputWarning)
         for warning in facts["warnings"]:
             warn(warning, FitWarning)
@@ -136,6 +137,8 @@ class Model(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Any, y: Any = None, *, covariates: Any = None, exposure: Any = None) -> Any:
         """`fit`, and then `transform` of the same data."""
+        # An Arrow stream can be read only once.
+        X = to_arrow(X) if kind_of(X) == "arrow" else X
         beside = {"covariates": covariates, "exposure": exposure}
         return self.fit(X, **beside).transform(X, **beside)
 
@@ -148,6 +151,8 @@ class Model(TransformerMixin, BaseEstimator):
         self._markers = [float(marker) for marker in reading["missing"] if _NUMBER.fullmatch(marker)]
         self._is_plain = not (self._markers or reading["exposure"] or facts["covariates"])
         self._image_shape: list[int] | None = facts["input"]["image_shape"]
+        is_stack = self._image_shape is not None and reading["shape"] is None and not facts["is_named"]
+        self._row_shape: list[int] = facts["input"]["image_shape"] if is_stack else [len(facts["features"])]
         self.features_: list[str] = facts["features"]
         self.n_features_in_ = len(self.features_)
         self.feature_names_in_ = np.array(self.features_, dtype=object)
@@ -191,10 +196,10 @@ class Model(TransformerMixin, BaseEstimator):
             raise ValueError(f"X has {source.width} features, but {own}")
         return source.beside(covariates, exposure)
 
-    def _output_kind(self, source: Source) -> Kind:
+    def _output_kind(self, given: Kind) -> Kind:
         """The kind that `set_output` asked for, and otherwise the one that came in."""
         asked = getattr(self, "_sklearn_output_config", {}).get("transform") or get_config()["transform_output"]
-        return asked if asked in ("pandas", "polars") else source.kind
+        return asked if asked in ("pandas", "polars") else given
 
     def posterior(self) -> dict[str, Floats]:
         """The draws of each named quantity, such as "strength[1]", as chains x draws."""

@@ -15,8 +15,8 @@ from sklearn.utils import check_array
 from . import _core
 from ._applying import Applied
 from ._base import SHARED_PARAMETERS
-from ._frames import from_arrow, from_matrix, kind_of, to_matrix
-from ._parameters import one_of
+from ._frames import from_arrow, from_matrix, kind_of, numbers_of, to_arrow, to_matrix
+from ._parameters import one_of, texts
 from ._report import Report
 from ._results import Floats, floats
 from ._running import Runner, threads_for
@@ -83,6 +83,8 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, Applied):
 
     def transform(self, X: Any, *, covariates: Any = None, exposure: Any = None) -> Any:
         """Each row's posterior mean scores, given whichever cells it has. A frame gives that kind of frame."""
+        if covariates is None and exposure is None and (few := self._transform_few(X)) is not None:
+            return few
         source = self._new_source(X, covariates, exposure)
         is_bare = source.form == "array" and source.labels is None and source.names is None
         if self._is_plain and is_bare and len(source.values) <= _FEW_ROWS:
@@ -92,7 +94,24 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, Applied):
             scores = to_matrix(self._project(source), [f"score_{k + 1}" for k in range(self.n_components_)])
         if source.kind == "numpy":
             return scores
-        return from_matrix(scores, self.get_feature_names_out(), self._output_kind(source), source.index)
+        return from_matrix(scores, self.get_feature_names_out(), self._output_kind(source.kind), source.index)
+
+    def _transform_few(self, X: Any) -> Any:
+        """The scores of a small frame of plain numbers, and None for anything else."""
+        kind = kind_of(X)
+        if kind == "numpy" or (kind == "arrow" and not isinstance(X, pa.Table)):
+            return None
+        fitted = self._core
+        rows = numbers_of(X, self.features_) if self._is_plain and 0 < len(X) <= _FEW_ROWS else None
+        if rows is None:
+            return None
+        try:
+            scores = fitted.scores(rows, self._runner())
+        except ValueError:
+            # The reader of tables will name the cell.
+            return None
+        index = X.index if kind == "pandas" else None
+        return from_matrix(scores, self.get_feature_names_out(), self._output_kind(kind), index)
 
     def project(self, X: Any, *, covariates: Any = None, exposure: Any = None) -> Any:
         """The table that `stickbreak project` writes: each row's labels, its scores `score_1`, ... with their sds
@@ -114,6 +133,8 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, Applied):
         scores = check_array(X.to_pandas() if isinstance(X, pa.Table) else X, dtype=np.float64, ensure_min_features=0)
         with python_terms():
             values = fitted.expected(np.require(scores, requirements="A"), self._runner())
+        if kind == "numpy":
+            return values.reshape(len(values), *self._row_shape)
         return from_matrix(values, self.features_, kind, X.index if kind == "pandas" else None)
 
     def _project(self, source: Source) -> pa.Table:
@@ -236,8 +257,24 @@ class Imputer(OneToOneFeatureMixin, Applied):
 
     def transform(self, X: Any, *, covariates: Any = None, exposure: Any = None) -> Any:
         """X with each gap filled by its posterior mean. A column that never had a value stays empty."""
-        source = self._new_source(X, covariates, exposure)
-        return self._impute(source, self._output_kind(source))
+        source = self._new_source(self._as_fitted(X), covariates, exposure)
+        return self._impute(source, self._output_kind(source.kind))
+
+    def _as_fitted(self, X: Any) -> Any:
+        """A frame with its columns in the order of `get_feature_names_out`, which scikit-learn names them by."""
+        kind = kind_of(X)
+        if kind == "numpy" or not hasattr(self, "feature_names_in_"):
+            return X
+        X = to_arrow(X) if kind == "arrow" else X
+        given, fitted = texts(X.column_names if kind == "arrow" else X.columns), list(self.feature_names_in_)
+        if given == fitted:
+            return X
+        if unmatched := sorted(set(given) ^ set(fitted)):
+            raise ValueError(
+                f"X must have the columns that were fitted, and differs in {unmatched}. `impute` takes any"
+            )
+        places = [given.index(name) for name in fitted]
+        return X.select(places) if kind == "arrow" else X.iloc[:, places] if kind == "pandas" else X[:, places]
 
 
 def adopted(fitted: _core.Fitted) -> BayesianPCA | CountFactorization:

@@ -58,6 +58,19 @@ def to_matrix(table: pa.Table, columns: Sequence[str | int]) -> NDArray[np.float
     return matrix
 
 
+def numbers_of(frame: Any, names: list[str]) -> NDArray[np.float64] | None:
+    """These columns of a frame side by side, or None unless it has them all as plain numbers."""
+    kind = kind_of(frame)
+    own = frame.column_names if isinstance(frame, pa.Table) else list(frame.columns)
+    if len(set(own)) < len(own) or not set(own).issuperset(names):
+        return None
+    if kind == "pandas":
+        values = (frame if own == names else frame[names]).to_numpy()
+        return np.require(values, np.float64, "A") if values.dtype in (np.float64, np.int64) else None
+    table = to_arrow(frame).select(names)
+    return to_matrix(table, names) if set(table.schema.types) <= {pa.float64(), pa.int64()} else None
+
+
 def from_matrix(matrix: NDArray[Any], names: Sequence[Any], kind: Kind, index: Any = None) -> Any:
     """A matrix as this kind of frame, or as it is for NumPy."""
     if kind == "numpy":

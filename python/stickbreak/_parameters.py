@@ -49,7 +49,7 @@ def checked(parameters: Mapping[str, Any]) -> dict[str, Any]:
             if not isinstance(value, bool | np.bool_):
                 raise TypeError(f"{name} must be True or False, not {value!r}")
             plain[name] = bool(value)
-        elif name == "n_jobs" and (not isinstance(value, Integral) or value == 0):
+        elif name == "n_jobs" and (not isinstance(value, Integral) or not 0 < abs(int(value)) < 2**16):
             raise ValueError(f"n_jobs must be None, a number of threads, or -1 for every core, not {value!r}")
         elif name == "image_shape":
             if np.shape(value) != (2,):

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import StorageLevel, TaskContext
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from . import _core
@@ -15,7 +15,7 @@ from ._results import Floats
 from ._running import Runner, threads_for
 
 # Rows are kept as bytes, so that Spark converts each value once and not in every pass. It batches 10,000 such pieces.
-_PIECE_BYTES = 1 << 13
+_PIECE_BYTES = 1 << 11
 # The most sums that one task, or the driver, merges.
 _FAN_IN = 32
 _SUMS = "place long, sums binary"
@@ -24,6 +24,15 @@ _SUMS = "place long, sums binary"
 def check_widths(widths: Any, width: int) -> None:
     if len(others := np.setdiff1d(widths, width)):
         raise ValueError(f"every row of inputCol must have {width} values, and one has {others[0]}")
+
+
+def _matrix(batch: pa.RecordBatch, width: int) -> Floats:
+    """The rows of numeric columns, or of one column of arrays, with NaN for null."""
+    if batch.num_columns > 1:
+        return np.stack([column.to_numpy(zero_copy_only=False) for column in batch.columns]).T.astype(np.float64, "C")
+    lists = batch.column(0)
+    check_widths(pc.unique(pc.list_value_length(lists)).to_numpy(), width)
+    return lists.flatten().to_numpy(zero_copy_only=False).reshape(-1, width)
 
 
 def _pieces(rows: Floats) -> pa.RecordBatch:
@@ -54,15 +63,14 @@ def _merged(parts: Iterable[tuple[int, bytes]]) -> bytes:
 class Partitions:
     """The rows, cached until `release`. A piece that is lost with its executor is worked out again by Spark."""
 
-    def __init__(self, frame: DataFrame, values: Column, width: int) -> None:
+    def __init__(self, frame: DataFrame, width: int) -> None:
         def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for lists in (batch.column(0) for batch in batches if batch.num_rows):
-                check_widths(pc.unique(pc.list_value_length(lists)).to_numpy(), width)
-                yield _pieces(lists.flatten().to_numpy(zero_copy_only=False).reshape(-1, width))
+            return (_pieces(_matrix(batch, width)) for batch in batches if batch.num_rows)
 
         self._width = width
-        self._pieces = frame.select(values.alias("values")).mapInArrow(pack, "piece binary")
-        self._pieces.persist(StorageLevel.MEMORY_AND_DISK)
+        self._pieces = frame.mapInArrow(pack, "piece binary")
+        # Spark weighs what it caches in memory only at every 16th batch, and batches this large can exhaust the heap.
+        self._pieces.persist(StorageLevel.DISK_ONLY)
         self._count = 0
         #: How many passes there have been, and how many bytes of rows and sums have reached the driver.
         self.passes = self.bytes_received = 0

@@ -70,7 +70,9 @@ class Source:
         reading = dict(self.reading)
         for name, value in options.items():
             if isinstance(value, list):
-                reading[name] = value + reading.get(name, [])
+                # "dose=numeric" takes the place of "dose".
+                named = [text.rpartition("=")[0] or text for text in value] if name == "covariates" else []
+                reading[name] = value + [each for each in reading.get(name, []) if each not in named]
             elif value is not None:
                 reading[name] = value
         return replace(self, reading=reading)

@@ -21,7 +21,8 @@ _PHRASES = [
     (r"`stickbreak factorize`|\bfactorize(?= describes)", "CountFactorization"),
     (r"`stickbreak project`", "transform"),
     (r"--missing=(-?)inf\b", r"missing_values=\1np.inf"),
-    (r"--missing[= ]", "missing_values="),
+    (r"--missing=", "missing_values="),
+    (r"--missing\b", "`missing_values`"),
     (r"--method (\w+)", r'method="\1"'),
     (r"--model (\w+)", r'variant="\1"'),
     (r"--(noise|until|rotation) (\w+)", r'\1="\2"'),
@@ -31,7 +32,15 @@ _PHRASES = [
     (r"--shape (\d+)x(\d+)", r"image_shape=(\1, \2)"),
     (r"--force", "overwrite=True"),
     (r"--as-is", "as_is=True"),
-    (r"--columns or --exclude|--exclude", "`columns`"),
+    (r"--columns FIRST:LAST|--columns or --exclude|--exclude", "`columns`"),
+    (r"NAME=numeric or NAME=categorical", 'covariates=["NAME=numeric"] or ["NAME=categorical"]'),
+    (
+        r"the (covariate|exposure) (\".*\") must be a column of a wide table, or a label of its rows",
+        r"the \1 \2 is not among its columns. Pass it beside X, as covariates=... or exposure=...",
+    ),
+    (r"^these data allow .* not \d+$", r"n_components: \g<0>"),
+    (r"^there can be .* imputations", r"n_imputations: \g<0>"),
+    (r"\bpca(?= needs)", "BayesianPCA"),
     (r" If this is a long table.*|^If this is a long table.*", ""),
     (r"(?<![\w-])--([a-z]+)\b(?!-)", r"`\1`"),
 ]
@@ -44,6 +53,11 @@ def reword(message: str) -> str:
     for phrase, replacement in _PHRASES:
         message = re.sub(phrase, replacement, message)
     return message
+
+
+def is_guess(note: str) -> bool:
+    """Whether a note on the input deserves a warning. That on covariates does if numbers may be taken as levels."""
+    return not note.startswith("Covariates:") or ("(categorical)" in note and "overrides" in note)
 
 
 def _recount(message: str, is_array: bool) -> str:

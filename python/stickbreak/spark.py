@@ -27,7 +27,7 @@ from pyspark.ml.util import (
 )
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import ArrayType, DataType, DoubleType, NumericType
+from pyspark.sql.types import ArrayType, DataType, DecimalType, DoubleType, NumericType
 
 from . import _core
 from ._partitions import Partitions, check_widths
@@ -47,6 +47,11 @@ _SAMPLE_ROWS_PER_COLUMN = 40
 
 def _column(name: str) -> Column:
     return sql.col(f"`{name.replace('`', '``')}`")
+
+
+def _number(frame: DataFrame, name: str) -> Column:
+    """A numeric column in a type that NumPy has."""
+    return _column(name).cast("double") if isinstance(frame.schema[name].dataType, DecimalType) else _column(name)
 
 
 def _type_of(frame: DataFrame, argument: str, name: str) -> DataType:
@@ -155,15 +160,17 @@ class BayesianPCA(Estimator["BayesianPCAModel"], _Columns, HasSeed, DefaultParam
     def _fit(self, dataset: DataFrame) -> "BayesianPCAModel":
         choices, values = self._choices(), self._values(dataset)
         if self.isSet("inputCols"):
+            # Spark hands over columns twice as fast as it does arrays.
             names = self.getInputCols()
+            table = dataset.select([_number(dataset, name).alias(f"_{at}") for at, name in enumerate(names)])
         else:
-            dataset = dataset.where(_column(self.getInputCol()).isNotNull())
-            first = dataset.select(sql.size(values)).first()
+            table = dataset.where(_column(self.getInputCol()).isNotNull()).select(values.alias("values"))
+            first = table.select(sql.size("values")).first()
             names = [f"{self.getInputCol()}[{place + 1}]" for place in range(first[0] if first else 0)]
         if len(names) < 2:
             raise ValueError("a fit needs a few rows, with at least two values in each")
 
-        partitions = Partitions(dataset, values, len(names))
+        partitions = Partitions(table, len(names))
         try:
             rows = partitions.count_rows()
             wanted = max(_SAMPLE_VALUES / len(names), _SAMPLE_ROWS_PER_COLUMN * len(names))

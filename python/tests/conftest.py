@@ -1,14 +1,17 @@
 """Small seeded data sets of known dimension, and fits of them that several tests share."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import stickbreak
 from stickbreak import BayesianPCA
 
 
@@ -50,9 +53,10 @@ def pca(values: Any) -> BayesianPCA:
 @pytest.fixture
 def command(tmp_path: Any) -> Callable[..., subprocess.CompletedProcess[str]]:
     """Runs the `stickbreak` command in the test's folder."""
+    environment = os.environ | {"PYTHONPATH": str(Path(stickbreak.__file__).resolve().parents[1])}
 
     def run(*arguments: str) -> subprocess.CompletedProcess[str]:
         words = [sys.executable, "-m", "stickbreak", *arguments]
-        return subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=False)
+        return subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
 
     return run

@@ -39,10 +39,12 @@ def test_an_error_names_the_cell(values: Any, frame: Any, counts: Any, pca: Baye
     [
         ("n_components", 0),
         ("n_components", 0.95),
+        ("n_components", 50),
         ("chains", None),
         ("method", "em"),
         ("whiten", "yes"),
         ("n_jobs", 0),
+        ("n_jobs", 10**30),
         ("random_state", -1),
         ("image_shape", 10),
         ("image_shape", (3, 3)),
@@ -52,6 +54,15 @@ def test_an_error_names_the_cell(values: Any, frame: Any, counts: Any, pca: Baye
 def test_an_error_names_the_argument(name: str, value: Any, values: Any) -> None:
     with pytest.raises((TypeError, ValueError), match=name):
         BayesianPCA(**{name: value}).fit(values)
+
+
+def test_an_error_of_the_library_names_the_argument(values: Any, gappy: Any, pca: BayesianPCA) -> None:
+    with pytest.raises(ValueError, match="n_samples"):
+        pca.sample(10**12)
+    with pytest.raises(ValueError, match="n_imputations"):
+        pca.imputations(gappy, 1000)
+    with pytest.raises(ValueError, match="covariates="):
+        BayesianPCA(covariates="age").fit(values)
 
 
 def test_nothing_works_before_a_fit(values: Any) -> None:

@@ -63,6 +63,21 @@ def test_polars_and_arrow_give_what_pandas_does(frame: Any) -> None:
         assert type(own.sample(2)) is type(other)
 
 
+def test_a_few_rows_of_a_frame_get_the_scores_that_they_get_among_many(frame: Any) -> None:
+    fitted = BayesianPCA(random_state=0).fit(frame)
+    scores, few = fitted.transform(frame)[:20], frame[:20]
+    for same in [few, few[list("abcdefghij")], few[few.columns[::-1]], few.convert_dtypes()]:
+        pd.testing.assert_frame_equal(fitted.transform(same), scores, rtol=1e-9)
+    for other in [pl.from_pandas(few), pa.Table.from_pandas(few)]:
+        assert_allclose(fitted.transform(other).to_pandas(), scores, rtol=1e-9)
+    with pytest.raises(ValueError, match='row 0, column "c"'):
+        fitted.transform(few.assign(c=np.inf))
+
+
+def test_an_arrow_stream_is_read_once(frame: Any) -> None:
+    assert BayesianPCA(random_state=0).fit_transform(pa.Table.from_pandas(frame).to_reader()).shape == (300, 3)
+
+
 def test_numbered_columns_are_an_array_with_an_index(gappy: Any, pca: BayesianPCA) -> None:
     frame = pd.DataFrame(gappy, index=np.arange(300)[::-1])
     pd.testing.assert_frame_equal(pca.impute(frame), pd.DataFrame(pca.impute(gappy), frame.index))
@@ -96,7 +111,7 @@ def test_a_stack_of_images_stays_a_stack(gappy: Any) -> None:
     stack = gappy.reshape(300, 2, 5)
     fitted = BayesianPCA(random_state=0).fit(stack)
     assert fitted.transform(stack).shape == (300, 3)
-    assert fitted.sample(4).shape == (4, 2, 5)
+    assert fitted.sample(4).shape == fitted.inverse_transform(np.zeros((4, 3))).shape == (4, 2, 5)
     filled = fitted.impute(stack)
     assert not np.isnan(filled).any()
     assert_array_equal(np.where(np.isnan(stack), np.nan, filled), stack)
@@ -117,6 +132,16 @@ def test_an_exposure_is_not_a_dimension() -> None:
     assert model.fit(counts, exposure=exposure).dimension_.estimate == 0
 
 
+@pytest.mark.filterwarnings("ignore::stickbreak.FitWarning")
+def test_a_covariate_of_few_numbers_has_levels_unless_told_otherwise(values: Any) -> None:
+    model, doses = BayesianPCA(chains=2, draws=30, warmup=30, random_state=0), {"dose": np.arange(300) % 3}
+    with pytest.warns(InputWarning, match='"dose" .categorical.*NAME=numeric'):
+        model.fit(values, covariates=doses)
+    model.set_params(covariates="dose=numeric").fit(values, covariates=doses)
+    assert model.transform(values[:1], covariates={"dose": [1.5]}).shape == (1, 3)
+
+
+@pytest.mark.filterwarnings("error::stickbreak.InputWarning")
 def test_a_covariate_is_not_a_dimension(values: Any, frame: Any) -> None:
     batch = np.arange(300) % 2
     shifted = values + 3 * np.outer(batch, np.random.default_rng(5).normal(size=10))

@@ -30,21 +30,26 @@ def spark() -> Iterator[SparkSession]:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.sql.shuffle.partitions": "2",
+        # The jobs are over before Java's optimising compiler would pay for itself.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     }
     session = SparkSession.builder.config(map=settings).getOrCreate()
     yield session
     session.stop()
 
 
-def test_a_long_table_with_gaps_gives_the_local_fit(spark: SparkSession, tmp_path: Path) -> None:
+def test_a_long_table_with_gaps_gives_the_local_fit(
+    spark: SparkSession, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
     rng = np.random.default_rng(0)
     values = rng.normal(size=(150_000, 3)) @ rng.normal(size=(3, 20)) + rng.normal(size=(150_000, 20))
     values[rng.random(values.shape) < 0.002] += 30
     values[rng.random(values.shape) < 0.05] = np.nan
     table = pd.DataFrame(values, columns=NAMES).assign(row=np.arange(len(values)))
     table.to_parquet(tmp_path / "table.parquet")
-    # More partitions than the driver merges by itself, most of them empty.
-    frame = spark.read.parquet(str(tmp_path / "table.parquet")).repartition(34, sql.col("row") % 5)
+    # More partitions than the driver merges by itself, some of them empty.
+    monkeypatch.setattr("stickbreak._partitions._FAN_IN", 2)
+    frame = spark.read.parquet(str(tmp_path / "table.parquet")).repartition(5, sql.col("row") % 3)
 
     model = BayesianPCA(inputCols=NAMES, outputCol="scores").fit(frame)
     local = stickbreak.BayesianPCA(ordered=False, random_state=1).fit(values)

@@ -9,6 +9,7 @@ use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use serde_json::json;
+use stickbreak_io::limits::MAX_CELLS;
 use stickbreak_io::{Carry, FittedFile, Input, Intervals, NewInput, Output, SavedFit, ScoreSample};
 use stickbreak_zoo::{Estimate, Fit, FitRecord, SHARES};
 
@@ -230,6 +231,10 @@ impl Fitted {
     fn simulate(&self, py: Python<'_>, rows: usize, seed: u64, runner: Runner) -> PyResult<Batches> {
         let state = self.0.clone();
         runner.run(py, move |link| {
+            let most = MAX_CELLS / state.saved().features().len().max(1);
+            if rows > most {
+                return Err(Failure::value(format!("n_samples is {rows}, and at most {most} can be held in memory")));
+            }
             let out = Output::memory();
             state.saved().simulate(&out, rows, seed, &link.control)?;
             Ok(out.into())
