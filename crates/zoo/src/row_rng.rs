@@ -37,6 +37,12 @@ impl RowRng {
     pub(crate) fn uniform(&mut self) -> f64 {
         f64::from_bits(1f64.to_bits() | (self.bits() >> 12)) - (1.0 - 0.5 * f64::EPSILON)
     }
+
+    /// The same in single precision.
+    #[inline(always)]
+    pub(crate) fn single_uniform(&mut self) -> f32 {
+        f32::from_bits(1f32.to_bits() | (self.bits() >> 41) as u32) - (1.0 - 0.5 * f32::EPSILON)
+    }
 }
 
 impl rand::TryRng for RowRng {

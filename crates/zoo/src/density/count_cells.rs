@@ -11,9 +11,10 @@ use crate::density::counts::{restore_shared, shared_parameters};
 use crate::density::signal::Signal;
 use crate::density::{Density, Draw};
 use crate::family::counts::{CountCell, CountFamily, CountLaw, with_law};
-use crate::family::dropouts::{DROPOUT_PRIOR, log_stray_chance};
+use crate::family::dropouts::RARITY_PRIORS;
 use crate::family::negative_binomial;
-use crate::family::outliers::STRAY_PRIOR;
+use crate::family::outliers::Outliers;
+use crate::family::stray_counts::StrayCounts;
 use crate::gibbs::State;
 use crate::gibbs::counts::Counts;
 use crate::gibbs::counts::contamination::CountOutliers;
@@ -22,6 +23,10 @@ use crate::gibbs::counts::problem::CountProblem;
 use crate::linalg::row_major;
 use crate::numeric::log_add;
 use crate::signal::factors::Side;
+
+/// For dropouts and for strays: the names of ln b, of the columns' hazards, and of their shares.
+const SHARE_NAMES: [[&str; 3]; 2] =
+    [["log_dropout_rarity", "dropout_hazards", "dropouts"], ["log_stray_rarity", "stray_hazards", "strays"]];
 
 pub(crate) struct CellwiseCounts {
     problem: Arc<CountProblem>,
@@ -49,19 +54,21 @@ impl Model for CellwiseCounts {
             let spread = m.param("dispersion_spread", HalfNormal::new(SPREAD_SCALE));
             let dispersions = centre * (spread * m.params("dispersion_deviations", columns, Normal::standard())).exp();
             // A Beta(1, b) share is 1 − exp(−x / b), for a standard exponential x.
-            let log_rarity = m.param("log_rarity", Normal::new(DROPOUT_PRIOR[0], DROPOUT_PRIOR[1]));
-            let hazards = m.params("dropout_hazards", columns, Exponential::new(1.0)) * (-log_rarity).exp();
-            let dropouts = m.record("dropouts", (-hazards).ln_1m_exp().exp());
-            [linear, dispersions, dropouts, m.param("stray_share", Beta::new(STRAY_PRIOR[0], STRAY_PRIOR[1]))]
+            let [dropouts, strays] = [0, 1].map(|kind| {
+                let ([rarity, hazards, shares], [centre, sd]) = (SHARE_NAMES[kind], RARITY_PRIORS[kind]);
+                let inverse = (-m.param(rarity, Normal::new(centre, sd))).exp();
+                m.record(shares, (-(m.params(hazards, columns, Exponential::new(1.0)) * inverse)).ln_1m_exp().exp())
+            });
+            [linear, dispersions, dropouts, strays]
         } else {
             [linear, centre, m.var(0.0), m.var(0.0)]
         };
         let layer = problem.counts.select(&(0..rows).collect::<Vec<_>>()).remove(0);
         let cells = m.tape().scalar_function(inputs, move |inputs, partials| match problem.family {
             CountFamily::Contaminated => {
-                log_likelihood::<negative_binomial::NegativeBinomial>(&layer, inputs, partials)
+                log_likelihood::<negative_binomial::NegativeBinomial>(&layer, &problem.stray_laws, inputs, partials)
             }
-            family => with_law!(family, Law => log_likelihood::<Law>(&layer, inputs, partials)),
+            family => with_law!(family, Law => log_likelihood::<Law>(&layer, &[], inputs, partials)),
         });
         m.factor("counts", cells);
     }
@@ -70,20 +77,22 @@ impl Model for CellwiseCounts {
 /// A cell is a dropout, a stray, or follows `Law`.
 fn log_likelihood<Law: CountLaw>(
     layer: &Layer,
-    [linear, dispersions, dropouts, stray]: [&[f64]; 4],
-    [by_linear, by_dispersions, by_dropouts, by_stray]: [&mut [f64]; 4],
+    stray_laws: &[StrayCounts],
+    [linear, dispersions, dropouts, strays]: [&[f64]; 4],
+    [by_linear, by_dispersions, by_dropouts, by_strays]: [&mut [f64]; 4],
 ) -> f64 {
-    let (mut total, columns, stray) = (0.0, layer.sums.ncols(), stray[0]);
+    let (mut total, columns) = (0.0, layer.sums.ncols());
     for row in 0..layer.sums.nrows() {
         let [sums, counts, log_exposures] = layer.run(row..row + 1);
         for column in (0..columns).filter(|&column| counts[column] > 0.0) {
             let (place, own, sum) = (row * columns + column, column.min(dispersions.len() - 1), sums[column]);
-            let (log_mean, dispersion, dropout) =
-                (linear[place] + log_exposures[column], dispersions[own], dropouts[own]);
+            let (log_mean, dispersion, dropout, stray) =
+                (linear[place] + log_exposures[column], dispersions[own], dropouts[own], strays[own]);
             let cell =
                 CountCell { sum, count: counts[column], log_mean, mean: log_mean.exp(), dispersion, keep_odds: 0.0 };
             let signal = Law::log_chance(Law::term(cell), cell) + (-dropout).ln_1p() + (-stray).ln_1p();
-            let other = if sum == 0.0 { dropout.ln() } else { ((1.0 - dropout) * stray).ln() + log_stray_chance(sum) };
+            let law = stray_laws.get(column).copied().unwrap_or_default();
+            let other = if sum == 0.0 { dropout } else { (1.0 - dropout) * stray * law.chance(sum) }.ln();
             let value = log_add(signal, other);
             let (trust, doubt) = ((signal - value).exp(), (other - value).exp());
             total += value;
@@ -95,7 +104,7 @@ fn log_likelihood<Law: CountLaw>(
             if stray > 0.0 {
                 by_dropouts[own] +=
                     if sum == 0.0 { (-value).exp() - trust / (1.0 - dropout) } else { -1.0 / (1.0 - dropout) };
-                by_stray[0] += if sum == 0.0 { 0.0 } else { doubt / stray } - trust / (1.0 - stray);
+                by_strays[own] += if sum == 0.0 { 0.0 } else { doubt / stray } - trust / (1.0 - stray);
             }
         }
     }
@@ -106,14 +115,16 @@ impl Density<Counts> for CellwiseCounts {
     fn parameters(&self, state: &State<Counts>) -> Values {
         let (values, Counts { dispersions, outliers, .. }) =
             (shared_parameters(&self.signal, state), &state.likelihood);
-        let Some(CountOutliers { shares, log_rarity, .. }) = outliers else { return values };
-        let hazards = shares.end_shares.iter().map(|shares| -(-shares[0]).ln_1p() * log_rarity.exp());
-        values
+        let Some(CountOutliers { shares, log_rarities, .. }) = outliers else { return values };
+        let values = values
             .with("dispersion_spread", dispersions.spread)
-            .with("dispersion_deviations", dispersions.deviations.clone())
-            .with("log_rarity", *log_rarity)
-            .with("dropout_hazards", hazards.collect::<Vec<_>>())
-            .with("stray_share", shares.stray_share)
+            .with("dispersion_deviations", dispersions.deviations.clone());
+        let shares = [shares.end_shares.iter().map(|ends| ends[0]).collect(), shares.stray_shares.clone()];
+        (0..2).fold(values, |values, kind| {
+            let ([rarity, hazards, _], log_rarity) = (SHARE_NAMES[kind], log_rarities[kind]);
+            let own: Vec<f64> = shares[kind].iter().map(|share: &f64| -(-share).ln_1p() * log_rarity.exp()).collect();
+            values.with(rarity, log_rarity).with(hazards, own)
+        })
     }
 
     fn restore(&self, draw: &Draw<'_>, state: &mut State<Counts>, rng: &mut ChainRng) {
@@ -121,8 +132,9 @@ impl Density<Counts> for CellwiseCounts {
         let Counts { dispersions, outliers: Some(outliers), .. } = &mut state.likelihood else { return };
         dispersions.spread = draw.scalar("dispersion_spread");
         dispersions.deviations.copy_from_slice(draw.get("dispersion_deviations"));
-        (outliers.log_rarity, outliers.shares.stray_share) = (draw.scalar("log_rarity"), draw.scalar("stray_share"));
-        outliers.shares.end_shares = draw.get("dropouts").iter().map(|&dropout| [dropout, 0.0]).collect();
+        outliers.log_rarities = SHARE_NAMES.map(|[rarity, ..]| draw.scalar(rarity));
+        outliers.shares =
+            Outliers::of_counts(SHARE_NAMES.map(|[.., shares]| draw.get(shares)), self.problem.stray_laws.clone());
         state.likelihood.draw_strays(&state.factors, false, rng);
     }
 }

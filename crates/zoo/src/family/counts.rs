@@ -7,7 +7,7 @@ use stickbreak_samplers::ChainRng;
 use crate::data::layer::Layer;
 use crate::error::Error;
 use crate::family::dropouts::keep_odds;
-use crate::family::outliers::Outliers;
+use crate::family::outliers::{Contamination, Outliers};
 use crate::linalg::Real;
 
 /// The observations that share one linear predictor.
@@ -109,7 +109,9 @@ pub(crate) struct CountNoises {
 
 impl CountNoises {
     pub(crate) fn new(dispersions: Vec<f64>, outliers: Option<&Outliers>) -> Self {
-        let odds = |all: &Outliers| all.end_shares.iter().map(|shares| keep_odds(shares[0], all.stray_share)).collect();
+        let odds = |all: &Outliers| {
+            (0..all.end_shares.len()).map(|column| keep_odds(Contamination::of(Some(all), column))).collect()
+        };
         Self { dispersions, keep_odds: outliers.map_or(vec![0.0], odds) }
     }
 }

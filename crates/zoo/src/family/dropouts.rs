@@ -1,37 +1,30 @@
 //! Negative binomial counts among which are dropouts and strays.
 //!
-//! With its column's chance π a cell is a dropout, and is 0. Otherwise, with the table's chance ε, it is a stray: a
+//! With its column's chance π a cell is a dropout, and is 0. Otherwise, with its column's chance ε, it is a stray: a
 //! positive count from a broad law that ignores the mean. A fit draws both, and then takes them for gaps. For
 //! new rows, dropouts are summed out of each cell's term.
 
 use std::sync::LazyLock;
 
 use rand::RngExt;
-use stickbreak_autodiff::kernels::vectorized;
+use stickbreak_autodiff::kernels::{ln_in_place, vectorized};
 use stickbreak_samplers::ChainRng;
 
 use crate::family::counts::{CountCell, CountLaw};
 use crate::family::negative_binomial::{NegativeBinomial, log_risings};
-use crate::family::outliers::Contamination;
+use crate::family::outliers::{Contamination, Outliers};
 use crate::linalg::Real;
 
-/// A stray is at least y with chance y to the minus this power.
-pub(crate) const STRAY_TAIL: f64 = 0.25;
-/// Each column's π is Beta(1, b). These are the mean and the sd of the normal prior on ln b.
-pub(crate) const DROPOUT_PRIOR: [f64; 2] = [4.0, 2.0];
+/// The columns' π are Beta(1, b), and so are their ε. For each, the mean and the sd of the normal prior on ln b.
+pub(crate) const RARITY_PRIORS: [[f64; 2]; 2] = [[4.0, 2.0], [5.0, 2.0]];
 /// Counts under this have their terms in a table.
 const TABULATED: usize = 4096;
 
 pub(crate) struct WithDropouts;
 
 /// The odds that a cell follows the negative binomial, against its being a dropout.
-pub(crate) fn keep_odds(dropout: f64, stray: f64) -> f64 {
+pub(crate) fn keep_odds(Contamination { stray, ends: [dropout, _] }: Contamination) -> f64 {
     (1.0 - dropout) * (1.0 - stray) / dropout.max(1e-20)
-}
-
-/// The log probability that a stray is this positive count.
-pub(crate) fn log_stray_chance(value: f64) -> f64 {
-    -STRAY_TAIL * value.ln() + (-(-STRAY_TAIL * value.recip().ln_1p()).exp_m1()).ln()
 }
 
 /// The odds that a zero is not a dropout.
@@ -88,33 +81,37 @@ impl CountLaw for WithDropouts {
     }
 }
 
-/// For each count, ln of its chance as a stray times its factorial.
-static STRAY_TERMS: LazyLock<Vec<f64>> =
-    LazyLock::new(|| (0..TABULATED).map(|value| stray_term(value as f64)).collect());
-
-fn stray_term(value: f64) -> f64 {
-    log_stray_chance(value) + libm::lgamma(value + 1.0)
-}
+static LOG_FACTORIALS: LazyLock<Vec<f64>> =
+    LazyLock::new(|| (0..TABULATED).map(|value| libm::lgamma(value as f64 + 1.0)).collect());
 
 /// Turns the negative binomial terms of one column's cells into the chance that each is a stray or, if it is 0, a dropout.
-pub(crate) fn doubt_cells(values: &[f64], terms: &mut [f64], dispersion: f64, shares: Contamination) {
+pub(crate) fn doubt_cells(values: &[f64], terms: &mut [f64], dispersion: f64, outliers: &Outliers, column: usize) {
+    let (shares, law) = (Contamination::of(Some(outliers), column), outliers.stray_law(column));
     let largest = values.iter().fold(0.0, |largest: f64, &value| if value > largest { value } else { largest });
     let tabulated = (largest as usize + 1).min(TABULATED).min(values.len().max(16));
     let is_beyond = |value: &&f64| **value >= tabulated as f64;
-    let mut risings: Vec<f64> =
+    let counts: Vec<f64> =
         (0..tabulated).map(|value| value as f64).chain(values.iter().filter(is_beyond).copied()).collect();
+    // The log odds of a stray, for a count whose term is 0.
+    let prior = shares.stray / (1.0 - shares.stray);
+    let [mut odds, mut risings] = [counts.clone(), counts.clone()];
+    vectorized(
+        #[inline(always)]
+        || {
+            for odds in &mut odds {
+                *odds = prior * law.chance(*odds);
+            }
+        },
+    );
+    ln_in_place(&mut odds);
     log_risings(&mut risings, dispersion);
-    let (table, beyond) = risings.split_at_mut(tabulated);
-    let prior = (shares.stray / (1.0 - shares.stray)).ln();
-    table.iter_mut().zip(&*STRAY_TERMS).for_each(|(rising, stray)| *rising = prior + stray - *rising);
-    table[0] = -keep_odds(shares.ends[0], shares.stray).ln();
-    let mut beyond = beyond.iter();
+    for ((odds, rising), &count) in odds.iter_mut().zip(risings).zip(&counts) {
+        *odds += LOG_FACTORIALS.get(count as usize).copied().unwrap_or_else(|| libm::lgamma(count + 1.0)) - rising;
+    }
+    odds[0] = -keep_odds(shares).ln();
+    let (table, mut beyond) = (&odds[..tabulated], odds[tabulated..].iter());
     for (term, &value) in terms.iter_mut().zip(values) {
-        let of_large = || {
-            prior + STRAY_TERMS.get(value as usize).copied().unwrap_or_else(|| stray_term(value))
-                - beyond.next().unwrap_or(&0.0)
-        };
-        *term -= table.get(value as u32 as usize).copied().unwrap_or_else(of_large);
+        *term -= table.get(value as u32 as usize).or_else(|| beyond.next()).unwrap_or(&0.0);
     }
     vectorized(
         #[inline(always)]

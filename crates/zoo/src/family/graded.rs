@@ -10,6 +10,10 @@ use crate::family::normal_tails::{log_interval, normal_cdf, normal_quantile, tru
 use crate::family::outliers::{Contamination, KindCounts};
 use crate::row_rng::RowStreams;
 
+/// A column's noise has at least this share of the variance that its levels hide. A column that is mostly at one end
+/// could otherwise be fitted exactly, and would then pass for a precise one.
+const LEAST_NOISE: f64 = 0.25;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Graded {
     /// In rising order.
@@ -74,6 +78,11 @@ impl LatentFamily for Graded {
         (self.cuts.len() == 1).then(|| self.cuts[0])
     }
 
+    /// With one cut the scale is free, and a limit would mean nothing.
+    fn least_noise(&self) -> f64 {
+        if self.cuts.len() > 1 { LEAST_NOISE * (1.0 - self.information(0.0, 1.0)) } else { 0.0 }
+    }
+
     fn first_latent(&self, code: f64) -> f64 {
         match self.interval(code) {
             [f64::NEG_INFINITY, f64::INFINITY] => 0.0,
@@ -90,24 +99,34 @@ impl LatentFamily for Graded {
         streams: &mut RowStreams,
         latents: &mut [f64],
     ) -> KindCounts {
-        const AT_ONCE: usize = 64;
+        const AT_ONCE: usize = 128;
+        let codes = (0..=self.levels.len()).map(|place| place as f64 - 1.0);
+        let intervals: Vec<[f32; 2]> = codes.map(|code| self.interval(code).map(|bound| bound as f32)).collect();
         vectorized(
             #[inline(always)]
             || {
                 for (first, latents) in (0..).step_by(AT_ONCE).zip(latents.chunks_mut(AT_ONCE)) {
                     let (own, count) = (first..first + latents.len(), latents.len());
                     let [codes, means, sds] = [cells.codes, cells.means, cells.sds].map(|all| &all[own.clone()]);
-                    let [mut lower, mut upper, mut draws] = [[0.0; AT_ONCE]; 3];
-                    for (cell, rng) in streams.rngs[own].iter_mut().enumerate() {
-                        let (bounds, inverse) = (self.interval(codes[cell]), sds[cell].recip());
-                        (lower[cell], upper[cell]) =
-                            ((bounds[0] - means[cell]) * inverse, (bounds[1] - means[cell]) * inverse);
-                        draws[cell] = rng.uniform();
+                    let [mut lower, mut upper, mut draws] = [[0_f32; AT_ONCE]; 3];
+                    for ((lower, upper), &code) in lower.iter_mut().zip(&mut upper).zip(codes) {
+                        // The first serves gaps and stand-ins.
+                        [*lower, *upper] = intervals[((code + 1.0) as u32 as usize).min(intervals.len() - 1)];
+                    }
+                    for (draw, rng) in draws.iter_mut().zip(&mut streams.rngs[own]) {
+                        *draw = rng.single_uniform();
+                    }
+                    for cell in 0..count {
+                        let (mean, inverse) = (means[cell] as f32, (sds[cell] as f32).recip());
+                        (lower[cell], upper[cell]) = ((lower[cell] - mean) * inverse, (upper[cell] - mean) * inverse);
                     }
                     truncated_normals(&lower, &upper, &mut draws, count);
                     for (cell, latent) in latents.iter_mut().enumerate() {
-                        *latent =
-                            if codes[cell].is_nan() { *latent } else { draws[cell].mul_add(sds[cell], means[cell]) };
+                        *latent = if codes[cell].is_nan() {
+                            *latent
+                        } else {
+                            f64::from(draws[cell]).mul_add(sds[cell], means[cell])
+                        };
                     }
                 }
             },

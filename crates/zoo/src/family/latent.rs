@@ -59,6 +59,11 @@ pub(crate) trait LatentFamily: Sync {
         None
     }
 
+    /// The least variance that its noise may have.
+    fn least_noise(&self) -> f64 {
+        0.0
+    }
+
     /// A latent value to start from, which is never far out.
     fn first_latent(&self, code: f64) -> f64;
 

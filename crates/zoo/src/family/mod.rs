@@ -11,3 +11,4 @@ pub(crate) mod negative_binomial;
 pub(crate) mod normal_tails;
 pub(crate) mod outliers;
 pub(crate) mod poisson;
+pub(crate) mod stray_counts;

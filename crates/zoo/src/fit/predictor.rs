@@ -12,6 +12,9 @@ use crate::family::latent::ColumnLaw;
 use crate::gibbs::normal::block::RowLaw;
 use crate::signal::row_model::RowModel;
 
+/// The rows whose covariates and weights are kept for simulations.
+pub(crate) const SIMULATED_FROM: usize = 1000;
+
 /// The posterior draws that a fit keeps for predictions.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Predictor {

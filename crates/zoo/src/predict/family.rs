@@ -111,7 +111,9 @@ impl Predictor {
                 // The images of a stack have no unknowns of their own.
                 let draw = match model.design.is_empty() {
                     true => Array2::zeros((0, rows)),
-                    false => tracker.get_or_insert_with(|| RowTracker::new(block, family, model)).draw(model, rng),
+                    false => {
+                        tracker.get_or_insert_with(|| RowTracker::new(block, family, model)).draw(model, count, rng)
+                    }
                 };
                 let cells = tracker.as_ref().and_then(RowTracker::without_strays);
                 visit(model, Unknowns { draw, mean: None, scales: None, cells }, rng);

@@ -1,6 +1,7 @@
 //! Following the unknowns of new rows of counts from one posterior draw to the next.
 
 use ndarray::{Array2, ArrayView2, Axis};
+use rand::RngExt;
 use stickbreak_autodiff::kernels::ln_in_place;
 use stickbreak_samplers::ChainRng;
 
@@ -8,10 +9,9 @@ use crate::data::sparse_counts::StoredCounts;
 use crate::data::sparse_rows::Lists;
 use crate::family::counts::{CountFamily, CountNoises};
 use crate::family::dropouts::doubt_cells;
-use crate::family::outliers::Contamination;
 use crate::gibbs::counts::contamination::for_each_line;
 use crate::gibbs::counts::lines::{Point, Regression};
-use crate::gibbs::counts::pass::{CountLines, LineModel, Pass};
+use crate::gibbs::counts::pass::{CellValue, CountLines, LineModel, Pass};
 use crate::gibbs::counts::preconditioner::TypicalInformation;
 use crate::gibbs::counts::step_tuning::StepTuning;
 use crate::gibbs::counts::survey::Survey;
@@ -28,14 +28,19 @@ const CLIMBS_WITH_OUTLIERS: usize = 4;
 const FIRST_TRAJECTORIES: usize = 10;
 /// Trajectories under each later draw, which starts where the last one ended.
 const TRAJECTORIES: usize = 2;
+/// Where the draws are few they get more each, since nothing averages out a row that lags behind them.
+const TRAJECTORIES_IN_ALL: usize = 60;
+const NEGLIGIBLE_DOUBT: f64 = 1e-3;
 
 pub(crate) struct RowTracker<'a> {
     lines: CountLines,
+    values: &'a Array2<f64>,
     known: &'a Array2<f64>,
     /// The information at the rows' mode under the first draw.
     typical: TypicalInformation,
     tunings: Vec<StepTuning>,
-    /// The cells that are more likely strays than not at that mode, with that chance; and the counts without them.
+    /// The cells taken for strays, with their chances: at that mode the likely ones, and later a draw. And the counts
+    /// without them.
     pub(crate) doubts: Vec<((usize, usize), f64)>,
     strays: Lists,
     cleaned: Option<Array2<f64>>,
@@ -72,6 +77,7 @@ impl<'a> RowTracker<'a> {
         let counts = StoredCounts::Dense([block.layer(family)].into());
         let mut tracker = Self {
             lines: CountLines::new(&counts, Side::Rows, family),
+            values: &block.values,
             known: &block.known,
             typical: TypicalInformation::default(),
             tunings: vec![StepTuning::default(); rows],
@@ -85,7 +91,7 @@ impl<'a> RowTracker<'a> {
         let climbs = if model.outliers.is_some() { CLIMBS_WITH_OUTLIERS } else { CLIMBS };
         for climb in 0..=climbs {
             if climb % 2 == 0 {
-                tracker.find_strays(&block.values);
+                tracker.find_strays(|doubt| doubt >= 0.5);
             }
             if climb < climbs {
                 let survey = tracker.predicted(true, |pass| Survey::new(pass, rows, true));
@@ -113,24 +119,22 @@ impl<'a> RowTracker<'a> {
         })
     }
 
-    fn find_strays(&mut self, values: &Array2<f64>) {
-        let Some(outliers) = &self.model.outliers else { return };
+    /// Takes for a stray each count whose chance of being one passes `is_stray`.
+    fn find_strays(&mut self, mut is_stray: impl FnMut(f64) -> bool) {
+        let (Some(outliers), values) = (&self.model.outliers, self.values) else { return };
         let mut terms = Array2::zeros(values.dim());
         self.predicted(false, |pass| {
-            for_each_line(pass, values.nrows(), |row, _, own| terms.line_mut(row).copy_from_slice(own))
+            for_each_line(pass, values.nrows(), [CellValue::Term], |row, [own]| {
+                terms.line_mut(row).copy_from_slice(own)
+            })
         });
         let mut doubts = transposed(terms.view(), |term| term);
         let counts = transposed(values.view(), |value| if value.is_nan() { 0.0 } else { value });
         self.doubts.clear();
         for column in 0..counts.nrows() {
-            doubt_cells(
-                counts.line(column),
-                doubts.line_mut(column),
-                self.model.noise[column],
-                Contamination::of(Some(outliers), column),
-            );
+            doubt_cells(counts.line(column), doubts.line_mut(column), self.model.noise[column], outliers, column);
             let cells = doubts.line(column).iter().zip(counts.line(column)).enumerate();
-            let strays = cells.filter(|(_, (doubt, count))| **doubt >= 0.5 && **count > 0.0);
+            let strays = cells.filter(|(_, (doubt, count))| **count > 0.0 && is_stray(**doubt));
             self.doubts.extend(strays.map(|(row, (doubt, _))| ((row, column), *doubt)));
         }
         self.doubts.sort_by_key(|doubt| doubt.0);
@@ -167,8 +171,8 @@ impl<'a> RowTracker<'a> {
         });
     }
 
-    /// The rows' unknowns under this draw, as unknowns x rows. They start as near as they can to the last log means.
-    pub(crate) fn draw(&mut self, model: &'a RowModel, rng: &mut ChainRng) -> Array2<f64> {
+    /// The rows' unknowns under one of `draws` draws, as unknowns x rows. They start near the last log means.
+    pub(crate) fn draw(&mut self, model: &'a RowModel, draws: usize, rng: &mut ChainRng) -> Array2<f64> {
         if !std::mem::replace(&mut self.has_moved, true) {
             self.sample(FIRST_TRAJECTORIES, rng);
         }
@@ -178,7 +182,8 @@ impl<'a> RowTracker<'a> {
             product(product(weighted.view(), last.design.t()).view(), self.unknowns.view())
                 + product(product(weighted.view(), shifts.t()).view(), self.known.view())
         });
-        self.sample(TRAJECTORIES, rng);
+        self.sample(TRAJECTORIES.max(TRAJECTORIES_IN_ALL / draws), rng);
+        self.find_strays(|doubt| doubt > NEGLIGIBLE_DOUBT && rng.random::<f64>() < doubt);
         self.unknowns.clone()
     }
 }

@@ -23,13 +23,15 @@ const HOPELESS_SDS: f64 = 6.0;
 const TRIAL_SHARE: f64 = 0.04;
 /// A run on the default budget then stops if it would take this many budgets.
 const HOPELESS_BUDGETS: f64 = 2.0;
+/// The earlier half of the draws is dropped if the rest have under this share of the error of them all.
+const STALE_ERROR: f64 = 0.8;
 const FIRST_ROUND: usize = 200;
 const MOST_GROWTH: f64 = 0.2;
 /// Longer runs are thinned to between half of this many draws per chain and all of it.
 const MOST_KEPT: usize = 2000;
 const FEWEST_KEPT: usize = 400;
 /// The work, in [`Likelihood::work`] for each chain, that a fit spends on converging before it may stop as settled.
-const ALLOWANCE: usize = 120_000_000;
+const ALLOWANCE: usize = 60_000_000;
 /// The shortest first rounds of warm-up and of sampling, for costly fits whose chains start warm.
 const SHORTEST_WARMUP_ROUND: usize = 8;
 const SHORTEST_ROUND: usize = 16;
@@ -123,7 +125,9 @@ fn judge<L: Likelihood>(
     if is_spent && (settling.is_settled() || is_hopeless(settling.error.powi(2))) {
         return Verdict::GiveUp;
     }
-    if settling.is_drifting() {
+    // At rest, half of the draws would have a larger error.
+    let later: Vec<&[Record]> = records.iter().map(|draws| &draws[draws.len() / 2..]).collect();
+    if settling.is_drifting() || Settling::new(&later).error < STALE_ERROR * settling.error {
         chains.draws_mut().for_each(|draws| drop(draws.drain(..draws.len() / 2)));
         chains.kernels_mut().for_each(|chain| drop(chain.snapshots.items.drain(..chain.snapshots.items.len() / 2)));
         return Verdict::NeedsDraws(chains.draws_per_chain());

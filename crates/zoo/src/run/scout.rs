@@ -27,6 +27,8 @@ pub(crate) fn scout_rng() -> ChainRng {
 pub(crate) struct Scout<'a> {
     pub(crate) truncation: Truncation,
     pub(crate) threshold: f64,
+    /// The [`Likelihood::work`] to spend even if no trend shows.
+    pub(crate) least_work: usize,
     pub(crate) settings: &'a Settings,
 }
 
@@ -93,7 +95,9 @@ impl Scout<'_> {
             windows += 1;
             earlier = (trace, later);
             let spare = with_spare(later.max(dimension));
-            let is_done = is_steady && windows > 1 || windows >= MOST_WINDOWS;
+            let is_done =
+                is_steady && windows > 1 && windows * WINDOW * state.likelihood.work(&state.factors) >= self.least_work
+                    || windows >= MOST_WINDOWS;
             if grows && (components > spare + spare / 4 + 8 || is_done && components > spare) {
                 state.resize(spare, rng);
             }

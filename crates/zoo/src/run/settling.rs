@@ -18,6 +18,7 @@ const EXCUSED_SHARE: f64 = 0.1;
 const TREND_ERRORS: f64 = 4.0;
 /// A false dimension fades among the weakest, so this many of those are watched for a trend.
 const WEAKEST: usize = 3;
+const STRAY_ERROR: f64 = 0.001;
 const FEWEST_DRAWS: usize = 16;
 
 /// What the draws of one quantity say of its mean.
@@ -90,6 +91,11 @@ impl Settling {
                 "dispersion" => {
                     let own = Precision::new(chains, |record| record.typical_dispersion.sqrt());
                     excesses.push(own.excess(own.mean.max(0.5)));
+                }
+                // While strays are still being found, what they will explain passes for dimensions.
+                "stray_share" => {
+                    let own = noise();
+                    excesses.push([0.0, own.over((SHARE_OF_SD * own.sd).max(STRAY_ERROR))[1]]);
                 }
                 _ => {}
             }

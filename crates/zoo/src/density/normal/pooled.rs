@@ -20,6 +20,7 @@ pub(crate) struct PooledNoise {
     priors: Priors,
     log_variances: Arc<[f64]>,
     floor: f64,
+    least: Arc<[f64]>,
     /// The shape and rate of a Gamma likelihood that stands in for each column.
     shapes: Vec<f64>,
     rates: Vec<f64>,
@@ -37,9 +38,9 @@ impl PooledNoise {
     /// From the noise of a state near the posterior, if that is pooled.
     pub(crate) fn new(noise: &Noise, counts: &[f64]) -> Option<Self> {
         let shapes: Vec<f64> = counts.iter().map(|count| INFORMATION_PER_VALUE * count).collect();
-        let rates = shapes.iter().zip(&noise.variances).map(|(shape, variance)| shape * variance).collect();
+        let rates = shapes.iter().zip(noise.excesses()).map(|(shape, excess)| shape * excess).collect();
         let Pooling { log_variances, floor, .. } = noise.pooling.clone()?;
-        Some(Self { priors: noise.priors, log_variances, floor, shapes, rates })
+        Some(Self { priors: noise.priors, log_variances, floor, least: noise.least.clone(), shapes, rates })
     }
 
     fn frame<'t>(&self, [log_shape, log_level, exponent]: [Var<'t>; 3]) -> Frame<'t> {
@@ -53,19 +54,20 @@ impl PooledNoise {
         let log_level = m.param("log_noise_level", Normal::new(0.0, self.priors.noise_level_sd));
         let exponent = m.param("noise_exponent", Normal::new(EXPONENT_MEAN, EXPONENT_SD));
         let Frame { shape, rates, centres, log_units } = self.frame([log_shape, log_level, exponent]);
-        let log_precisions = centres + log_units.exp() * m.params("noise_deviations", self.shapes.len(), Flat);
-        let precisions = log_precisions.exp();
+        let log_excesses = -(centres + log_units.exp() * m.params("noise_deviations", self.shapes.len(), Flat));
+        let variances = log_excesses.exp() + &*self.least;
+        let precisions = variances.recip();
         m.factor("precisions", Gamma::new(shape, rates).log_density(precisions));
-        m.factor("jacobian", log_precisions + log_units);
+        m.factor("jacobian", log_excesses - 2.0 * variances.ln() + log_units);
         m.factor("floor", precisions * -self.floor);
-        m.record("noise_variances", precisions.recip())
+        m.record("noise_variances", variances)
     }
 
     pub(crate) fn with_parameters(&self, values: Values, pooling: &Pooling, variances: &[f64]) -> Values {
         let tape = Tape::new();
         let Frame { centres, log_units, .. } =
             self.frame([pooling.log_shape, pooling.log_level, pooling.exponent].map(|value| tape.var(value)));
-        let deviations = (-tape.var(variances).ln() - centres) / log_units.exp();
+        let deviations = (-(tape.var(variances) - &*self.least).ln() - centres) / log_units.exp();
         values
             .with("log_pooling", pooling.log_shape)
             .with("log_noise_level", pooling.log_level)

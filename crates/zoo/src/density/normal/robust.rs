@@ -180,6 +180,7 @@ impl Density<Gaussian> for RobustDensity {
             row_shape: Some(draw.scalar("log_row_shape").exp()),
             stray_share: draw.scalar("stray_share"),
             end_shares: end_shares(&self.open_ends, breaks, table.columns()),
+            ..Outliers::default()
         });
 
         let scales: Vec<f64> = roots.iter().map(|root| root.recip()).collect();

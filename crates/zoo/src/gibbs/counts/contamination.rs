@@ -5,57 +5,73 @@ use stickbreak_samplers::ChainRng;
 
 use crate::data::histogram::Histogram;
 use crate::data::sparse_rows::Lists;
-use crate::family::dropouts::{DROPOUT_PRIOR, doubt_cells, log_stray_chance};
+use crate::family::dropouts::RARITY_PRIORS;
 use crate::family::negative_binomial::log_normaliser;
-use crate::family::outliers::{Contamination, KindCounts, Outliers, draw_stray_share};
+use crate::family::outliers::{Contamination, KindCounts, Outliers};
+use crate::family::stray_counts::StrayCounts;
 use crate::gibbs::counts::pass::{CellValue, Pass};
 use crate::numeric::{dirichlet, slice};
 use crate::row_rng::RowRng;
 use crate::signal::factors::{Side, Sides};
 
-const FIRST_STRAY_SHARE: f64 = 1e-3;
+/// A share that is too high falls quickly. One that is too low rises slowly, while spare components do its work.
+const FIRST_STRAY_SHARE: f64 = 0.05;
 const FIRST_DROPOUT_SHARE: f64 = 0.01;
 
 #[derive(Clone)]
 pub(crate) struct CountOutliers {
     pub(crate) shares: Outliers,
-    /// The logarithm of b, where each column's share of dropouts is Beta(1, b).
-    pub(crate) log_rarity: f64,
+    /// The logarithm of b, where each column's share is Beta(1, b): for dropouts, and for strays.
+    pub(crate) log_rarities: [f64; 2],
     /// Each line's strays and dropouts.
     pub(crate) left_out: Sides<Lists>,
     /// Their values in each column.
     values: Vec<Histogram>,
+    /// Each column's [`kept_information`], as warm-up found it.
+    pub(crate) kept: Vec<f64>,
 }
 
 /// The row and the count of each of one column's strays and dropouts.
 pub(crate) struct DrawnColumn(Vec<(u32, f64)>);
 
-/// Calls `visit` with each of the `lines` lines that a pass has predicted, its counts, and their terms. A gap is −1.
-pub(crate) fn for_each_line(pass: &mut dyn Pass, lines: usize, mut visit: impl FnMut(usize, &mut [f64], &mut [f64])) {
-    pass.evaluate(CellValue::Count);
-    let mut counts = vec![Vec::new(); lines];
-    counts.iter_mut().enumerate().for_each(|(line, counts)| pass.read(line, counts));
-    pass.evaluate(CellValue::Term);
-    let mut terms = Vec::new();
-    for (line, counts) in counts.iter_mut().enumerate() {
-        pass.read(line, &mut terms);
-        visit(line, counts, &mut terms);
+/// Calls `visit` with each of the `lines` lines that a pass has predicted, and some functions of its cells.
+pub(crate) fn for_each_line<const N: usize>(
+    pass: &mut dyn Pass,
+    lines: usize,
+    functions: [CellValue; N],
+    mut visit: impl FnMut(usize, &mut [Vec<f64>; N]),
+) {
+    let mut values = vec![[const { Vec::new() }; N]; lines];
+    for (place, function) in functions.into_iter().enumerate() {
+        pass.evaluate(function);
+        for line in 0..lines {
+            pass.read(line, &mut values[line][place]);
+            if place + 1 == N {
+                visit(line, &mut std::mem::replace(&mut values[line], [const { Vec::new() }; N]));
+            }
+        }
     }
 }
 
+/// The share of a column's information that is left when it is not known which cells are strays or dropouts
+/// (Louis 1982).
+pub(crate) fn kept_information(doubts: &[f64], scores: &[f64], informations: &[f64]) -> f64 {
+    const LEAST: f64 = 0.2;
+    let (mut lost, mut whole) = (0.0, f64::MIN_POSITIVE);
+    for ((doubt, score), information) in doubts.iter().zip(scores).zip(informations) {
+        // The doubt of the wildest cells is rounded, and their scores are huge.
+        lost += if *doubt < 0.9999 { doubt * (1.0 - doubt) * score * score } else { 0.0 };
+        whole += (1.0 - doubt) * information;
+    }
+    (1.0 - lost / whole).max(LEAST)
+}
+
 impl DrawnColumn {
-    /// From the column's counts and their terms.
-    pub(crate) fn new(
-        counts: &[f64],
-        terms: &mut [f64],
-        dispersion: f64,
-        shares: Contamination,
-        rng: &mut RowRng,
-    ) -> Self {
-        doubt_cells(counts, terms, dispersion, shares);
+    /// From the column's counts, with −1 in gaps, and their doubts.
+    pub(crate) fn new(counts: &[f64], doubts: &[f64], rng: &mut RowRng) -> Self {
         // One uniform draw serves until a cell is chosen, since few are.
         let (mut drawn, mut level, mut survival) = (Vec::new(), rng.uniform(), 1.0);
-        for ((row, &count), doubt) in (0..).zip(counts).zip(&*terms).filter(|((_, count), _)| **count >= 0.0) {
+        for ((row, &count), doubt) in (0..).zip(counts).zip(doubts).filter(|((_, count), _)| **count >= 0.0) {
             survival *= 1.0 - doubt;
             if survival < level {
                 (level, survival) = (rng.uniform(), 1.0);
@@ -66,14 +82,31 @@ impl DrawnColumn {
     }
 }
 
+/// Draws ln b and then the columns' shares, which are Beta(1, b), given how many cells of each are of a kind and are not.
+fn draw_pooled(log_rarity: &mut f64, [centre, sd]: [f64; 2], tallies: &[[f64; 2]], rng: &mut ChainRng) -> Vec<f64> {
+    // With the shares integrated out, so that it can move when they are all near 0.
+    let log_density = |log: f64| {
+        let rarity = log.exp();
+        let of_column = |&[hits, others]: &[f64; 2]| match hits {
+            0.0 => log - (rarity + others).ln(),
+            _ => log - ln_gamma_difference(rarity + others, hits + 1.0),
+        };
+        tallies.iter().map(of_column).sum::<f64>() - 0.5 * ((log - centre) / sd).powi(2)
+    };
+    *log_rarity = slice(*log_rarity, 1.0, log_density, rng);
+    let share = |[hits, others]: &[f64; 2]| dirichlet([1.0 + hits, log_rarity.exp() + others], rng)[0].min(1.0 - 1e-12);
+    tallies.iter().map(share).collect()
+}
+
 impl CountOutliers {
-    pub(crate) fn new([rows, columns]: [usize; 2]) -> Self {
-        let end_shares = vec![[FIRST_DROPOUT_SHARE, 0.0]; columns];
+    pub(crate) fn new([rows, columns]: [usize; 2], stray_laws: Vec<StrayCounts>) -> Self {
+        let [dropouts, strays] = [FIRST_DROPOUT_SHARE, FIRST_STRAY_SHARE].map(|share| vec![share; columns]);
         Self {
-            shares: Outliers { row_shape: None, stray_share: FIRST_STRAY_SHARE, end_shares },
-            log_rarity: DROPOUT_PRIOR[0],
+            shares: Outliers::of_counts([&dropouts, &strays], stray_laws),
+            log_rarities: [FIRST_DROPOUT_SHARE, FIRST_STRAY_SHARE].map(|share| -share.ln()),
             left_out: Sides([rows, columns].map(|lines| Lists::new().transposed(lines))),
             values: vec![Histogram::default(); columns],
+            kept: vec![1.0; columns],
         }
     }
 
@@ -97,21 +130,13 @@ impl CountOutliers {
     /// Draws the shares of strays and of dropouts.
     pub(crate) fn draw_shares(&mut self, histograms: &[Histogram], rng: &mut ChainRng) {
         let kinds = self.kinds(histograms);
-        self.shares.stray_share = draw_stray_share(&kinds, rng);
-        // With the columns' shares integrated out, so that it can move when they are all near 0.
-        let log_density = |log: f64| {
-            let rarity = log.exp();
-            let of_column = |own: &KindCounts| match rarity + own.ordinary + own.strays {
-                kept if own.ends[0] == 0.0 => log - kept.ln(),
-                kept => log - ln_gamma_difference(kept, own.ends[0] + 1.0),
-            };
-            kinds.iter().map(of_column).sum::<f64>() - 0.5 * ((log - DROPOUT_PRIOR[0]) / DROPOUT_PRIOR[1]).powi(2)
-        };
-        self.log_rarity = slice(self.log_rarity, 1.0, log_density, rng);
-        for (shares, own) in self.shares.end_shares.iter_mut().zip(kinds) {
-            shares[0] = dirichlet([1.0 + own.ends[0], self.log_rarity.exp() + own.ordinary + own.strays], rng)[0]
-                .min(1.0 - 1e-12);
-        }
+        let tallies: [Vec<[f64; 2]>; 2] = [
+            kinds.iter().map(|own| [own.ends[0], own.ordinary + own.strays]).collect(),
+            kinds.iter().map(|own| [own.strays, own.ordinary]).collect(),
+        ];
+        let [dropouts, strays] =
+            [0, 1].map(|kind| draw_pooled(&mut self.log_rarities[kind], RARITY_PRIORS[kind], &tallies[kind], rng));
+        self.shares = Outliers::of_counts([&dropouts, &strays], std::mem::take(&mut self.shares.stray_laws));
     }
 
     /// The terms of a column's log likelihood that hold its dispersion and not its means.
@@ -121,14 +146,15 @@ impl CountOutliers {
 
     /// Those that hold neither.
     pub(crate) fn log_constant(&self, histograms: &[Histogram]) -> f64 {
-        let stray = self.shares.stray_share;
-        let of_column = |((kinds, left_out), [dropout, _]): ((KindCounts, &Histogram), &[f64; 2])| {
+        let of_column = |(column, kinds): (usize, KindCounts)| {
+            let Contamination { stray, ends: [dropout, _] } = Contamination::of(Some(&self.shares), column);
+            let (left_out, law) = (&self.values[column], self.shares.stray_law(column));
             let strays = left_out.values.iter().zip(&left_out.times).filter(|(value, _)| **value > 0.0);
             kinds.ends[0] * dropout.ln()
                 + (kinds.ordinary + kinds.strays) * (-dropout).ln_1p()
                 + kinds.ordinary * (-stray).ln_1p()
-                + strays.map(|(value, times)| times * (log_stray_chance(*value) + stray.ln())).sum::<f64>()
+                + strays.map(|(value, times)| times * (stray * law.chance(*value)).ln()).sum::<f64>()
         };
-        self.kinds(histograms).into_iter().zip(&self.values).zip(&self.shares.end_shares).map(of_column).sum()
+        self.kinds(histograms).into_iter().enumerate().map(of_column).sum()
     }
 }

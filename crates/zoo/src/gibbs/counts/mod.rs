@@ -24,10 +24,10 @@ use stickbreak_samplers::{ChainRng, Phase};
 
 use crate::data::sparse_rows::Lists;
 use crate::family::counts::{CountFamily, CountNoises};
+use crate::family::dropouts::doubt_cells;
 use crate::family::negative_binomial::log_normaliser;
-use crate::family::outliers::Contamination;
 use crate::gibbs::Likelihood;
-use crate::gibbs::counts::contamination::{CountOutliers, DrawnColumn, for_each_line};
+use crate::gibbs::counts::contamination::{CountOutliers, DrawnColumn, for_each_line, kept_information};
 use crate::gibbs::counts::dispersion::{Dispersions, Judgement};
 use crate::gibbs::counts::intercept::InterceptMove;
 use crate::gibbs::counts::lines::{Point, Regression};
@@ -74,7 +74,8 @@ impl Counts {
         Self {
             intercept: problem.margins.intercept,
             dispersions: Dispersions::new(dispersion, problem.column_histograms.len(), observations, unknowns),
-            outliers: (problem.family == CountFamily::Contaminated).then(|| CountOutliers::new([rows, columns])),
+            outliers: (problem.family == CountFamily::Contaminated)
+                .then(|| CountOutliers::new([rows, columns], problem.stray_laws.clone())),
             typical: Sides(Default::default()),
             tunings: Sides([rows, columns].map(|lines| vec![StepTuning::default(); lines])),
             intercept_moves: Sides(Side::BOTH.map(|side| InterceptMove::new(side, total))),
@@ -150,30 +151,39 @@ impl Counts {
         self.dispersions = dispersions;
     }
 
+    /// The result of `visit` on each column, given functions of its cells. The first two must be their counts and
+    /// their terms, and the terms become doubts.
+    fn map_doubts<R: Send, const N: usize>(
+        &self,
+        factors: &Factors,
+        functions: [CellValue; N],
+        visit: impl Fn(usize, &[Vec<f64>; N]) -> R + Sync,
+    ) -> Vec<R> {
+        let (Some(outliers), noises) = (&self.outliers, self.noises()) else { return Vec::new() };
+        let regressors = Regressors::new(factors, self.intercept, Side::Columns);
+        let blocks =
+            self.problem.map_blocks(Side::Columns, factors, regressors.model(&noises, None), |pass, columns| {
+                let mut results = Vec::with_capacity(columns.len());
+                for_each_line(pass, columns.len(), functions, |line, values| {
+                    let (column, (counts, terms)) = (columns.start + line, values.split_at_mut(1));
+                    doubt_cells(&counts[0], &mut terms[0], noises.dispersions[column], &outliers.shares, column);
+                    results.push(visit(column, values));
+                });
+                results
+            });
+        blocks.into_iter().flatten().collect()
+    }
+
     /// Draws which cells are strays and, if `with_shares`, how common those and the dropouts are.
     pub(crate) fn draw_strays(&mut self, factors: &Factors, with_shares: bool, rng: &mut ChainRng) {
-        let (noises, problem) = (self.noises(), &*self.problem);
-        let Some(outliers) = &mut self.outliers else { return };
-        let (regressors, seed) = (Regressors::new(factors, self.intercept, Side::Columns), rng.random());
-        let blocks = problem.map_blocks(Side::Columns, factors, regressors.model(&noises, None), |pass, columns| {
-            let mut drawn = Vec::with_capacity(columns.len());
-            for_each_line(pass, columns.len(), |line, counts, terms| {
-                let (column, share) =
-                    (columns.start + line, Contamination::of(Some(&outliers.shares), columns.start + line));
-                drawn.push(DrawnColumn::new(
-                    counts,
-                    terms,
-                    noises.dispersions[column],
-                    share,
-                    &mut RowRng::new(seed, column as u64),
-                ));
-            });
-            drawn
+        let seed = rng.random();
+        let drawn = self.map_doubts(factors, [CellValue::Count, CellValue::Term], |column, [counts, doubts]| {
+            DrawnColumn::new(counts, doubts, &mut RowRng::new(seed, column as u64))
         });
-        let drawn: Vec<DrawnColumn> = blocks.into_iter().flatten().collect();
+        let Some(outliers) = &mut self.outliers else { return };
         outliers.set(&drawn);
         if with_shares {
-            outliers.draw_shares(&problem.column_histograms, rng);
+            outliers.draw_shares(&self.problem.column_histograms, rng);
         }
     }
 
@@ -343,6 +353,16 @@ impl Likelihood for Counts {
 
     fn resize(&mut self, factors: &mut Factors, prior: &WeightPrior, components: usize, rng: &mut ChainRng) {
         self.resize_signal(factors, prior, components, rng);
+    }
+
+    fn revise(&mut self, factors: &mut Factors, _: &mut ChainRng) {
+        let functions = [CellValue::Count, CellValue::Term, CellValue::Score, CellValue::Information];
+        let kept = self.map_doubts(factors, functions, |_, [_, doubts, scores, informations]| {
+            kept_information(doubts, scores, informations)
+        });
+        if let Some(outliers) = &mut self.outliers {
+            outliers.kept.iter_mut().zip(kept).for_each(|(earlier, kept)| *earlier = earlier.midpoint(kept));
+        }
     }
 
     fn log_likelihood(&self, factors: &Factors) -> f64 {

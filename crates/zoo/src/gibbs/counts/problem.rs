@@ -10,6 +10,7 @@ use crate::data::histogram::Histogram;
 use crate::data::sparse_counts::StoredCounts;
 use crate::data::sparse_rows::Lists;
 use crate::family::counts::{CountFamily, CountNoises};
+use crate::family::stray_counts::StrayCounts;
 use crate::gibbs::counts::pass::{CountLines, LineModel, PSEUDOCOUNT, Pass, blocks};
 use crate::linalg::Rows;
 use crate::numeric::AcceptanceRule;
@@ -26,6 +27,8 @@ pub(crate) struct CountProblem {
     /// That of all the counts, unless only their sums were given; and, if there are outliers, that of each column.
     pub(crate) histogram: Option<Histogram>,
     pub(crate) column_histograms: Vec<Histogram>,
+    /// The law of each column's strays, if those were fitted to the columns.
+    pub(crate) stray_laws: Vec<StrayCounts>,
     /// The terms of the log likelihood that no histogram gives.
     pub(crate) log_constant: f64,
     /// The intercept and the effects that give the counts' margins.

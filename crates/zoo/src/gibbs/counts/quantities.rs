@@ -1,6 +1,7 @@
 //! What a draw of a factorization reports.
 
 use ndarray::{Array1, Array2, ArrayView1, Axis};
+use stickbreak_autodiff::kernels::sum;
 
 use crate::gibbs::counts::Counts;
 use crate::gibbs::counts::contamination::CountOutliers;
@@ -38,12 +39,16 @@ impl Pattern {
 }
 
 /// The pattern in units of noise, given the information summed along each row and each column.
-fn shared_signal(problem: &CountProblem, pattern: &Pattern, margins: [&[f64]; 2]) -> SharedSignal {
+fn shared_signal(counts: &Counts, pattern: &Pattern, margins: [&[f64]; 2]) -> SharedSignal {
+    let (problem, mut margins) = (&counts.problem, margins.map(<[f64]>::to_vec));
+    if let Some(outliers) = &counts.outliers {
+        margins[1].iter_mut().zip(&outliers.kept).for_each(|(margin, kept)| *margin *= kept);
+    }
     // Scaling by the margins of the information, rather than cell by cell, keeps the rank.
-    let total = margins[0].iter().sum::<f64>();
+    let total = sum(&margins[1]);
     // In an image, or without effects, one bright line is a pattern like any other.
     let has_effects = problem.with_effects && !problem.is_stack;
-    let leverages = margins.map(|margins| margins.iter().map(|margin| margin / total).collect::<Vec<f64>>());
+    let leverages = margins.map(|margins| (ArrayView1::from(&margins).to_owned() / sum(&margins)).to_vec());
     let scaled = [(&pattern.rows, &leverages[0]), (&pattern.columns, &leverages[1])].map(|(vectors, leverages)| {
         let levels =
             if has_effects { vectors.dot(&ArrayView1::from(leverages)) } else { Array1::zeros(vectors.nrows()) };
@@ -56,17 +61,13 @@ fn shared_signal(problem: &CountProblem, pattern: &Pattern, margins: [&[f64]; 2]
 
 /// The same under the information that warm-up found typical, which costs no pass.
 pub(crate) fn typical_shared_signal(counts: &Counts, factors: &Factors) -> SharedSignal {
-    shared_signal(
-        &counts.problem,
-        &Pattern::new(&counts.problem, factors),
-        Side::BOTH.map(|side| &*counts.typical[side].own),
-    )
+    shared_signal(counts, &Pattern::new(&counts.problem, factors), Side::BOTH.map(|side| &*counts.typical[side].own))
 }
 
 pub(crate) fn record(counts: &Counts, factors: &Factors, threshold: f64) -> Record {
     let problem = &*counts.problem;
     let (pattern, (survey, terms)) = (Pattern::new(problem, factors), counts.survey(factors, false));
-    let shared = shared_signal(problem, &pattern, [&survey.own, &survey.across]);
+    let shared = shared_signal(counts, &pattern, [&survey.own, &survey.across]);
     let spectrum = singular_values(reduced(&pattern.rows, &shared.keep(pattern.columns)).view());
     let mut record = Record::new(terms + counts.log_normaliser(), shared.strengths, threshold);
     record.vector("singular_value", Role::Spectrum { power: 1 }, spectrum);

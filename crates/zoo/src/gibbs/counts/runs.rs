@@ -83,9 +83,9 @@ impl<T: Real> CellRun<'_, T> {
         );
     }
 
-    /// The sum of a function of each cell.
+    /// A function of each cell.
     #[inline(always)]
-    pub(crate) fn total(&mut self, noise: &mut RunNoise<T>, function: impl Fn(CountCell<T>) -> T) -> f64 {
+    fn evaluate(&mut self, noise: &mut RunNoise<T>, function: impl Fn(CountCell<T>) -> T) -> &[T] {
         let values = std::mem::take(&mut self.values);
         self.for_each(
             noise,
@@ -94,7 +94,13 @@ impl<T: Real> CellRun<'_, T> {
             |value, cell| *value = function(cell),
         );
         self.values = values;
-        wide_sum(self.values)
+        self.values
+    }
+
+    /// Its sum.
+    #[inline(always)]
+    pub(crate) fn total(&mut self, noise: &mut RunNoise<T>, function: impl Fn(CountCell<T>) -> T) -> f64 {
+        wide_sum(self.evaluate(noise, function))
     }
 
     /// Adds a function of each cell to its line's total, in the double precision that long sums need.
@@ -105,18 +111,10 @@ impl<T: Real> CellRun<'_, T> {
         totals: &mut [f64],
         function: impl Fn(CountCell<T>) -> T,
     ) {
-        let values = std::mem::take(&mut self.values);
-        self.for_each(
-            noise,
-            values,
-            #[inline(always)]
-            |value, cell| *value = function(cell),
-        );
-        let lines = values.chunks_exact(self.cells.len() / self.lines.len());
-        for (total, line) in totals[self.lines.clone()].iter_mut().zip(lines) {
+        let (lines, width) = (self.lines.clone(), self.cells.len() / self.lines.len());
+        for (total, line) in totals[lines].iter_mut().zip(self.evaluate(noise, function).chunks_exact(width)) {
             *total += wide_sum(line);
         }
-        self.values = values;
     }
 }
 

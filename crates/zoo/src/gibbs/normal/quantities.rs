@@ -1,6 +1,7 @@
 //! What a draw of PCA reports.
 
 use ndarray::Array2;
+use stickbreak_autodiff::kernels::{dot, ln_in_place, sum};
 
 use crate::family::latent::{ColumnLaw, Treatment};
 use crate::family::outliers::Outliers;
@@ -10,7 +11,6 @@ use crate::linalg::{
     Rows, add_product, column_squares, orthonormal, principal_axes, product, row_major, scale_columns, scale_rows,
     singular_values, squared_norm,
 };
-use crate::numeric::sum_of_logs;
 use crate::signal::factors::{Factors, Side, Sides};
 use crate::signal::record::{Record, Role, Snapshot};
 use crate::signal::row_model::RowModel;
@@ -66,7 +66,7 @@ impl LoneRow {
 
 pub(crate) fn record(gaussian: &Gaussian, factors: &Factors, threshold: f64) -> Record {
     let (table, noise) = (&*gaussian.table, &gaussian.noise);
-    let LoneRow { pattern, variances: noises } = LoneRow::new(gaussian, factors);
+    let LoneRow { pattern, variances: mut noises } = LoneRow::new(gaussian, factors);
     let shared = shared_signal(table, &noise.variances, factors);
     let (pattern, strengths) = (shared.keep(pattern), shared.strengths);
     let mut record = Record::new(gaussian.log_marginal(factors), strengths, threshold);
@@ -86,7 +86,9 @@ pub(crate) fn record(gaussian: &Gaussian, factors: &Factors, threshold: f64) -> 
     let sds = table.map.columns.iter().zip(table.map.units());
     let sds =
         sds.map(|(column, unit)| unit.abs() * column.source.map_or(0.0, |source| noises[source].sqrt())).collect();
-    record.scalar("mean_log_noise", Role::Gate, 0.5 * sum_of_logs(noises) / table.columns() as f64);
+    // A column that says little of the signal says little of its own noise, and wanders slowly.
+    ln_in_place(&mut noises);
+    record.scalar("mean_log_noise", Role::Gate, 0.5 * dot(&noises, &table.informative) / sum(&table.informative));
     record.scalar("noise_pooling", Role::Reported, pooling.log_shape.exp());
     record.scalar("noise_exponent", Role::Reported, pooling.exponent);
     if let Some(Outliers { row_shape: Some(shape), stray_share, .. }) = gaussian.outliers {

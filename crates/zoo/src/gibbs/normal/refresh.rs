@@ -76,7 +76,11 @@ impl StudentRows {
         let (length, level_sd) =
             (log_length(&factors.log_weights[factors.free.clone()]).exp(), noise.priors.noise_level_sd);
         let floored = pooling.floor * noise.variances.iter().map(|variance| variance.recip()).sum::<f64>();
+        let tightest = noise.least.iter().zip(&noise.variances).map(|(least, own)| least / own).fold(0.0, f64::max);
         let log_density = |log: f64| {
+            if 2.0 * log < tightest.ln() {
+                return f64::NEG_INFINITY;
+            }
             self.log_density(shape, log) - floored * (-2.0 * log).exp() + stick_shape * log
                 - rate * length * log.exp()
                 - 0.5 * ((pooling.log_level + 2.0 * log) / level_sd).powi(2)

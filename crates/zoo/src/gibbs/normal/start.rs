@@ -29,11 +29,13 @@ fn blank(table: Arc<CodedTable>, priors: Priors, rng: &mut ChainRng) -> State<Ga
     let adaptive = table.noise != NoiseModel::Basic;
     let floor = if (table.mean_square - 1.0).abs() < 1e-6 { VARIANCE_FLOOR } else { 0.0 };
     let pooling = adaptive.then(|| Pooling::new(&table.map.scales, 0.0, table.mean_square.ln(), floor));
-    let noise = Noise { variances: vec![table.mean_square; table.columns()], pooling, priors };
+    let least = table.laws.iter().map(|law| law.least_noise()).collect();
+    let noise = Noise { variances: vec![table.mean_square; table.columns()], least, pooling, priors };
     let outliers = (table.noise == NoiseModel::Robust).then(|| Outliers {
         row_shape: Some(FIRST_ROW_SHAPE),
         stray_share: FIRST_STRAY_SHARE,
         end_shares: table.laws.iter().map(ColumnLaw::first_end_shares).collect(),
+        ..Outliers::default()
     });
 
     let (lost, known) = (orthonormal(table.map.lost.view()), table.known.nrows());

@@ -11,8 +11,9 @@ use crate::data::covariates::Covariates;
 use crate::data::stack::StackSums;
 use crate::error::Error;
 use crate::family::counts::{CountFamily, of_column};
-use crate::family::dropouts::{DROPOUT_PRIOR, STRAY_TAIL};
-use crate::family::outliers::{Contamination, Outliers, STRAY_PRIOR};
+use crate::family::dropouts::RARITY_PRIORS;
+use crate::family::outliers::{Contamination, Outliers};
+use crate::family::stray_counts::StrayCounts;
 use crate::gibbs::counts::dispersion::SPREAD_SCALE;
 use crate::linalg::{centre_rows, orthonormal, product, row_major, scale_rows};
 use crate::models::calibration;
@@ -148,16 +149,12 @@ impl ForwardModel for ForwardCounts<'_> {
         let (dispersions, outliers) = match self.model.options.family(settings, self.design.image.is_some()) {
             CountFamily::NegativeBinomial => (vec![centre], None),
             CountFamily::Contaminated => {
-                let (spread, rarity) = (
-                    HalfNormal::new(SPREAD_SCALE).sample(rng),
-                    Normal::new(DROPOUT_PRIOR[0], DROPOUT_PRIOR[1]).sample(rng).exp(),
-                );
-                let end_shares = (0..columns).map(|_| [Beta::new(1.0, rarity).sample(rng), 0.0]).collect();
-                let outliers = Outliers {
-                    row_shape: None,
-                    stray_share: Beta::new(STRAY_PRIOR[0], STRAY_PRIOR[1]).sample(rng),
-                    end_shares,
-                };
+                let spread = HalfNormal::new(SPREAD_SCALE).sample(rng);
+                let [dropouts, strays] = RARITY_PRIORS.map(|[centre, sd]| {
+                    let law = Beta::new(1.0, Normal::new(centre, sd).sample(rng).exp());
+                    (0..columns).map(|_| law.sample(rng)).collect::<Vec<f64>>()
+                });
+                let outliers = Outliers::of_counts([&dropouts, &strays], Vec::new());
                 ((0..columns).map(|_| centre * (spread * normal(rng)).exp()).collect(), Some(outliers))
             }
             _ => (Vec::new(), None),
@@ -173,7 +170,7 @@ impl ForwardModel for ForwardCounts<'_> {
                 return 0.0;
             }
             if rng.random_bool(shares.stray) {
-                return random::uniform(rng).powf(-STRAY_TAIL.recip()).floor().min(1e15);
+                return StrayCounts::default().draw([random::uniform(rng), random::uniform(rng)]);
             }
             random::negative_binomial(
                 self.locate(&parameters, row, column).1.exp(),

@@ -111,6 +111,7 @@ fn simulate_outliers(laws: &[ColumnLaw], rng: &mut ChainRng) -> Outliers {
         end_shares: laws.iter().map(shares).collect(),
         row_shape: Some(Normal::new(ROW_SHAPE_PRIOR[0], ROW_SHAPE_PRIOR[1]).sample(rng).exp()),
         stray_share: Beta::new(STRAY_PRIOR[0], STRAY_PRIOR[1]).sample(rng),
+        ..Outliers::default()
     }
 }
 
@@ -196,6 +197,9 @@ impl ForwardModel for ForwardPca<'_> {
             && !self.design.ignores_outliers
             && !rng.random_bool((-VARIANCE_FLOOR * parameters.variances.recip().sum()).exp())
         {
+            return self.simulate(rng);
+        }
+        if self.laws.iter().zip(&parameters.variances).any(|(law, variance)| *variance < law.least_noise()) {
             return self.simulate(rng);
         }
         let noise = scale_columns(normals((rows, columns), rng), &parameters.variances.sqrt().to_vec());

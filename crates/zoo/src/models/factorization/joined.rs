@@ -16,8 +16,9 @@ use crate::density::counts::CountDensity;
 use crate::error::Error;
 use crate::family::binomial;
 use crate::family::counts::{CountFamily, CountLaw};
+use crate::family::stray_counts::StrayCounts;
 use crate::fit::parts::Question;
-use crate::fit::predictor::{Family, RowContext};
+use crate::fit::predictor::{Family, RowContext, SIMULATED_FROM};
 use crate::gibbs::State;
 use crate::gibbs::counts::Counts;
 use crate::gibbs::counts::pass::CountLines;
@@ -36,8 +37,8 @@ use crate::signal::stick::{WeightPrior, Weighting};
 
 /// The published model's truncation.
 const BASIC_COMPONENTS: usize = 30;
-/// The rows whose covariates are kept for simulations.
-const SIMULATED_FROM: usize = 1000;
+/// Counts start at a mode, with too little noise, and leave it too slowly for a short window to show.
+const SCOUT_WORK: usize = 120_000_000;
 /// A line is named when this share of its cells are strays or dropouts.
 const STRAY_LINE: f64 = 0.5;
 
@@ -148,6 +149,7 @@ impl CountModel {
                 .into_par_iter()
                 .map(histogram)
                 .collect(),
+            stray_laws: Vec::new(),
             margins: Margins::new(&counts, with_effects, with_strays),
             counts: counts[Side::Rows].clone(),
             terms,
@@ -172,8 +174,15 @@ impl CountModel {
         if settings.variant == Variant::Basic {
             return Ok(self);
         }
+        let problem = Arc::get_mut(&mut self.problem).expect("no chain has started");
+        problem.stray_laws = problem.column_histograms.iter().map(StrayCounts::for_column).collect();
         let (description, rng) = (&mut self.description, &mut scout_rng());
-        let scout = Scout { truncation: description.truncation, threshold: description.threshold, settings };
+        let scout = Scout {
+            truncation: description.truncation,
+            threshold: description.threshold,
+            least_work: SCOUT_WORK,
+            settings,
+        };
         check_size(description.lines, settings.chains, scout.first_components())?;
         let mut state = start_counts(&self.problem, self.prior, scout.first_components(), rng);
         scout.run(&mut state, rng)?;

@@ -18,7 +18,7 @@ use crate::error::Error;
 use crate::family::continuous::Continuous;
 use crate::family::latent::{ColumnLaw, Treatment};
 use crate::fit::parts::Question;
-use crate::fit::predictor::{Family, RowContext};
+use crate::fit::predictor::{Family, RowContext, SIMULATED_FROM};
 use crate::gibbs::State;
 use crate::gibbs::normal::Gaussian;
 use crate::gibbs::normal::start::start_reals;
@@ -34,8 +34,6 @@ use crate::settings::{Method, Priors, Variant};
 
 /// In the eigenbasis NUTS gives more effective draws a second than Gibbs, until its warm-up costs more than that saves.
 const MOST_LOADINGS_FOR_NUTS: usize = 600;
-/// The rows whose covariates are kept for simulations.
-const SIMULATED_FROM: usize = 1000;
 
 /// The model with its table, on the way to being fitted.
 pub(crate) struct Pca<'a> {
@@ -149,7 +147,7 @@ impl<'a> Pca<'a> {
 
     pub(crate) fn scout(&self) -> Result<Scout<'a>, Error> {
         let truncation = self.model.truncation(&self.table, &mut Vec::new())?;
-        Ok(Scout { truncation, threshold: self.table.threshold(), settings: &self.model.settings })
+        Ok(Scout { truncation, threshold: self.table.threshold(), least_work: 0, settings: &self.model.settings })
     }
 
     pub(crate) fn joined(self) -> Result<JoinedPca, Error> {

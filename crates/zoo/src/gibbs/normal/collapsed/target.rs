@@ -5,7 +5,7 @@
 //! so that none crosses the hinge, and the move can be reversed.
 
 use ndarray::{Array1, Array2, s};
-use stickbreak_autodiff::kernels::{Math, Scalar, dot, exp_in_place};
+use stickbreak_autodiff::kernels::{Math, Scalar, axpy, dot, exp_in_place};
 use stickbreak_autodiff::special::digamma;
 
 use crate::data::scatter::Complete;
@@ -19,7 +19,7 @@ use crate::signal::stick::WeightPrior;
 
 pub(crate) struct Point {
     pub(crate) loadings: Array2<f64>,
-    /// The log variances, the log shape and the log level of their pooling, and the weak weights' coordinates.
+    /// The logs of the variances' excesses over their least, the log shape and the log level of their pooling, and the weak weights' coordinates.
     pub(crate) scalars: Array1<f64>,
 }
 
@@ -64,8 +64,7 @@ impl<'a> Target<'a> {
         };
         let [shape, level] = noise.pooling.as_ref().map_or([0.0; 2], |pooling| [pooling.log_shape, pooling.log_level]);
         let coordinates = target.weak.iter().map(|&one| depth(one) + (-(-depth(one)).exp_m1()).ln());
-        let scalars =
-            noise.variances.iter().map(|variance| variance.ln()).chain([shape, level]).chain(coordinates).collect();
+        let scalars = noise.excesses().map(f64::ln).chain([shape, level]).chain(coordinates).collect();
         (target, Point { loadings: row_major(factors.part(Side::Columns, factors.free.clone())), scalars })
     }
 
@@ -74,9 +73,10 @@ impl<'a> Target<'a> {
         let columns = self.noise.variances.len();
         let mut variances = point.scalars.slice(s![..columns]).to_vec();
         exp_in_place(&mut variances);
+        axpy(1.0, &self.noise.least, &mut variances);
         let pooling =
             Pooling { log_shape: point.scalars[columns], log_level: point.scalars[columns + 1], ..pooling.clone() };
-        Noise { variances, pooling: Some(pooling), priors: self.noise.priors }
+        Noise { variances, least: self.noise.least.clone(), pooling: Some(pooling), priors: self.noise.priors }
     }
 
     /// Sets the weak weights. Returns the slope of each one's depth by its coordinate.
@@ -108,7 +108,12 @@ impl<'a> Target<'a> {
         let by_prior = self.prior.gradient(&self.factors);
         let by_loadings = scale_rows(by_design.slice_move(s![..free.len(), ..]), weights);
 
-        let pooling = add_pooling(&noise, point.scalars.iter().take(by_scalars.len()).sum(), &mut by_scalars);
+        let (log_excesses, log_variances) =
+            (point.scalars.iter().take(by_scalars.len()).sum::<f64>(), sum_of_logs(noise.variances.clone()));
+        let pooling = add_pooling(&noise, log_variances, &mut by_scalars) + log_excesses - log_variances;
+        for ((gradient, excess), variance) in by_scalars.iter_mut().zip(noise.excesses()).zip(&noise.variances) {
+            *gradient = 1.0 + (*gradient - 1.0) * excess / variance;
+        }
         by_scalars.extend(self.weak.iter().zip(&slopes).map(|(&component, slope)| {
             let row = component - free.start;
             1.0 - slope * (1.0 + by_prior[row] + dot(by_loadings.line(row), point.loadings.line(row)))
