@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Map, Value};
 use stickbreak_io::ReadOptions;
-use stickbreak_zoo::{BayesianPca, RealNoise};
+use stickbreak_zoo::BayesianPca;
 
 use crate::args::DemoArgs;
 use crate::fit::{self, Job};
@@ -19,8 +19,6 @@ struct Example {
     contents: &'static [u8],
     credit: &'static str,
     shape: Option<[usize; 2]>,
-    /// Whether it is fitted with normal noise. Taken as graded, pixels that are mostly blank need minutes to settle.
-    is_gaussian: bool,
     /// The folder of its fit.
     fit: &'static str,
 }
@@ -31,7 +29,6 @@ const EXAMPLES: [Example; 2] = [
         contents: include_bytes!("../data/wines.csv"),
         credit: "13 chemical measurements of 178 wines, by S. Aeberhard and M. Forina (1992)",
         shape: None,
-        is_gaussian: false,
         fit: "wines",
     },
     Example {
@@ -39,7 +36,6 @@ const EXAMPLES: [Example; 2] = [
         contents: include_bytes!("../data/digits.parquet"),
         credit: "1797 handwritten digits of 8 x 8 counts, by E. Alpaydin and C. Kaynak (1998)",
         shape: Some([8, 8]),
-        is_gaussian: true,
         fit: "pca",
     },
 ];
@@ -64,15 +60,10 @@ pub(crate) fn run(DemoArgs { out, seed }: &DemoArgs, context: &Context) -> Resul
     let folder = out.as_deref().unwrap_or(Path::new(USUAL_FOLDER));
     EXAMPLES.iter().try_for_each(|example| example.write(folder))?;
     let (mut status, mut summaries, mut pages) = (Status::Done, Map::new(), String::new());
-    for Example { file, credit, shape, is_gaussian, fit, .. } in EXAMPLES {
+    for Example { file, credit, shape, fit, .. } in EXAMPLES {
         let (input, to) = (folder.join(file), folder.join(fit));
         let mut arguments = vec!["pca".to_owned(), input.display().to_string()];
         arguments.extend(shape.into_iter().flat_map(|[height, width]| ["--shape".into(), format!("{height}x{width}")]));
-        let mut model = BayesianPca::new().seed(*seed);
-        if is_gaussian {
-            arguments.extend(["--noise".into(), "gaussian".into()]);
-            model = model.noise(RealNoise::Gaussian);
-        }
         arguments.extend(["--seed".into(), seed.to_string(), "--out".into(), to.display().to_string()]);
         context.console.note(format_args!(
             "\nThe data are {credit}, from the UCI Machine Learning Repository, under CC BY 4.0.\n$ stickbreak {}",
@@ -80,7 +71,7 @@ pub(crate) fn run(DemoArgs { out, seed }: &DemoArgs, context: &Context) -> Resul
         ));
         let options = ReadOptions { shape, ..ReadOptions::default() };
         let job = Job { input: &input, options, out: &to, replace: context.force || out.is_none(), arguments };
-        status = status.max(fit::run(model, job, context)?.0);
+        status = status.max(fit::run(BayesianPca::new().seed(*seed), job, context)?.0);
         if status == Status::Interrupted {
             return Ok(status);
         }

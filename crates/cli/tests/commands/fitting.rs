@@ -5,14 +5,12 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 #[test]
-fn the_demo_fits_a_table_with_no_warning_and_images_with_normal_noise() {
+fn the_demo_fits_a_table_and_images_with_no_warning() {
     let folder = Folder::new();
-    let run =
-        folder.run("demo").ends(0, &["Forina", "flavanoids", "1797 images of 8 x 8", "Alpaydin", "Open the reports"]);
-    assert_eq!(folder.summary("stickbreak-demo/wines")["warnings"], json!([]));
-    assert!(run.stderr.contains("--noise gaussian") && run.stderr.contains("heavier tails"), "{}", run.stderr);
+    folder.run("demo").ends(0, &["Forina", "flavanoids", "1797 images of 8 x 8", "Alpaydin", "Open the reports"]);
     for (name, dimensions, shown) in [("wines", 3..=8, "Factor 3"), ("pca", 15..=60, "Pattern 3")] {
         let fit = format!("stickbreak-demo/{name}");
+        assert_eq!(folder.summary(&fit)["warnings"], json!([]), "{name}");
         let estimate = folder.summary(&fit)["dimension"]["estimate"].as_u64().unwrap();
         assert!(dimensions.contains(&estimate), "{name}: {estimate}");
         assert!(folder.text(&format!("{fit}/report.html")).contains(shown));
