@@ -25,6 +25,17 @@ fn totals_do_not_add_a_dimension() {
 }
 
 #[test]
+fn a_gene_length_is_not_a_dimension() {
+    assert_finds("factorize gene_counts.txt --transpose", 2, &[]);
+}
+
+#[test]
+fn a_value_that_stands_for_gaps_is_named_and_positive_values_keep_their_rank() {
+    assert_finds("pca returns_sentinel.csv", 2, &["--missing=-99.99"]);
+    assert_finds("pca positive_with_gaps.csv", 3, &[]);
+}
+
+#[test]
 fn wavelengths_are_not_a_sample() {
     assert_finds("pca spectra_header.csv", 3, &["The first line is names"]);
     assert_finds("pca spectra_axis_column.csv --transpose", 3, &["Wavelength"]);

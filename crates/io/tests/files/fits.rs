@@ -9,7 +9,12 @@ use stickbreak_zoo::{BayesianPca, Control, Factorization, Fit, Question};
 
 use crate::support::*;
 
-fn version_1(name: &str) -> PathBuf {
+/// Processors differ in how they round sums and exponentials.
+const ROUNDING: f64 = 1e-6;
+/// Under the robust models a rounding can change which cells are drawn as strays, and all the draws after it.
+const MONTE_CARLO: f64 = 0.1;
+
+fn stored(name: &str) -> PathBuf {
     fixture("../fits").join(name)
 }
 
@@ -19,19 +24,38 @@ fn fit(model: &impl FileModel, input: &Path) -> FittedFile {
 
 /// Asserts that a table has every column of the one that the fit's own release wrote, with the same cells.
 #[track_caller]
-fn assert_as_before(written: &Path, expected: &str) {
+fn assert_as_before(written: &Path, expected: &str, tolerance: f64) {
     let as_lines = |path: &Path| fs::read_to_string(path).unwrap().lines().map(String::from).collect::<Vec<_>>();
     let (written, before) = (as_lines(written), as_lines(&fixture("../fits").join(expected)));
     assert_eq!(written.len(), before.len(), "{expected}");
     for (now, then) in written.iter().zip(&before) {
         assert!(now.split(',').count() >= then.split(',').count(), "{expected}: {now}");
         for (now, then) in now.split(',').zip(then.split(',')) {
-            // Processors differ in how they round sums and exponentials.
-            let is_close = |(now, then): (f64, f64)| (now - then).abs() < 1e-6 * then.abs().max(1.0);
+            let is_close = |(now, then): (f64, f64)| (now - then).abs() < tolerance * then.abs().max(1.0);
             let numbers = now.parse().ok().zip(then.parse().ok());
             assert!(numbers.map_or(now == then, is_close), "{expected}: {now} was {then}");
         }
     }
+}
+
+/// Opens a fit, and asserts that it has all that its own summary says.
+fn open_whole(name: &str) -> SavedFit {
+    let folder = stored(name);
+    let saved = SavedFit::load(&folder).unwrap();
+    let fit = saved.fit();
+    let summary: Value = serde_json::from_slice(&fs::read(folder.join("summary.json")).unwrap()).unwrap();
+    let means: Vec<f64> = fit.quantities().iter().map(|quantity| quantity.mean).collect();
+    let listed = summary["quantities"].as_array().unwrap().iter().map(|quantity| quantity["mean"].as_f64());
+    assert!(listed.flatten().eq(means), "{name}");
+    assert_eq!(summary["dimension"]["probabilities"], json!(fit.dimension().probabilities), "{name}");
+    assert_eq!((&summary["warnings"], &summary["notes"]), (&json!(fit.warnings()), &json!(fit.notes())));
+    assert_eq!(summary["run"]["draws"], fit.draws().draws_per_chain());
+    assert_eq!(summary["predictive_check"], json!(fit.check().unwrap().statistics));
+    assert_eq!(fit.sampler_statistics().is_some(), summary["method"] == "nuts");
+    assert_eq!(fit.run().approximation.is_some(), summary["method"] == "advi");
+    let alone = Fit::from_bytes(&fs::read(folder.join("fit.bin")).unwrap()).unwrap();
+    assert_eq!(alone.to_bytes(), fit.to_bytes());
+    saved
 }
 
 #[test]
@@ -39,34 +63,20 @@ fn version_1_fits_open_whole_and_predict_as_they_did() {
     let scratch = Scratch::new();
     let out = scratch.path("out.csv");
     for name in ["pca", "factorize", "nuts", "advi", "basic", "long", "stack"] {
-        let folder = version_1(&format!("v1-{name}"));
-        let saved = SavedFit::load(&folder).unwrap();
+        let saved = open_whole(&format!("v1-{name}"));
         let fit = saved.fit();
-        let summary: Value = serde_json::from_slice(&fs::read(folder.join("summary.json")).unwrap()).unwrap();
-        let means: Vec<f64> = fit.quantities().iter().map(|quantity| quantity.mean).collect();
-        let listed = summary["quantities"].as_array().unwrap().iter().map(|quantity| quantity["mean"].as_f64());
-        assert!(listed.flatten().eq(means), "{name}");
-        assert_eq!(summary["dimension"]["probabilities"], json!(fit.dimension().probabilities), "{name}");
-        assert_eq!((&summary["warnings"], &summary["notes"]), (&json!(fit.warnings()), &json!(fit.notes())));
-        assert_eq!(summary["run"]["draws"], fit.draws().draws_per_chain());
-        assert_eq!(summary["predictive_check"], json!(fit.check().unwrap().statistics));
-        assert_eq!(fit.sampler_statistics().is_some(), summary["method"] == "nuts");
-        assert_eq!(fit.run().approximation.is_some(), summary["method"] == "advi");
         assert!(fit.is_whitened() && fit.dimension().major.estimate >= fit.dimension().estimate.min(1));
-        let alone = Fit::from_bytes(&fs::read(folder.join("fit.bin")).unwrap()).unwrap();
-        assert_eq!(alone.to_bytes(), fit.to_bytes());
-
         let rows = match name {
             "long" => "long.csv",
             "stack" => "stack-gaps.npy",
             _ => "counts-gaps.csv",
         };
-        let rows = saved.open(version_1(rows), &ReadOptions::default()).unwrap();
+        let rows = saved.open(stored(rows), &ReadOptions::default()).unwrap();
         rows.impute(&out, None).unwrap();
-        assert_as_before(&out, &format!("v1-predictions/{name}-imputed.csv"));
+        assert_as_before(&out, &format!("v1-predictions/{name}-imputed.csv"), ROUNDING);
         if fit.question() != Question::MeanImage {
             rows.project(&out).unwrap();
-            assert_as_before(&out, &format!("v1-predictions/{name}-scores.csv"));
+            assert_as_before(&out, &format!("v1-predictions/{name}-scores.csv"), ROUNDING);
             saved.simulate(&out, 7, 1, &Control::default()).unwrap();
             assert_eq!(read(&out).table.values.dim(), (7, 6));
         }
@@ -74,9 +84,21 @@ fn version_1_fits_open_whole_and_predict_as_they_did() {
 }
 
 #[test]
+fn version_2_fits_open_whole_and_impute_as_they_did() {
+    let scratch = Scratch::new();
+    let out = scratch.path("out.csv");
+    for name in ["pca", "factorize"] {
+        let saved = open_whole(&format!("v2-{name}"));
+        assert!(!saved.fit().is_whitened());
+        saved.open(stored("counts-gaps.csv"), &ReadOptions::default()).unwrap().impute(&out, None).unwrap();
+        assert_as_before(&out, &format!("v2-predictions/{name}-imputed.csv"), MONTE_CARLO);
+    }
+}
+
+#[test]
 fn a_fit_reloads_as_it_was() {
     let scratch = Scratch::new();
-    let fitted = fit(&BayesianPca::new().chains(2).draws(20), &version_1("counts.csv"));
+    let fitted = fit(&BayesianPca::new().chains(2).draws(20), &stored("counts.csv"));
     // Unlike equality, the debugging text finds NaN the same as NaN. Saving scores the rows, which fills a cache.
     let before = format!("{:?}", fitted.saved());
     fitted.save(&scratch.path("fit"), false).unwrap();
@@ -104,7 +126,7 @@ fn batches_in_memory_are_fitted_as_their_file_is_and_labels_keep_their_types() {
 #[test]
 fn an_input_that_changes_during_the_fit_gets_no_scores_under_wrong_labels() {
     let scratch = Scratch::new();
-    let lines = fs::read_to_string(version_1("counts.csv")).unwrap();
+    let lines = fs::read_to_string(stored("counts.csv")).unwrap();
     let path = scratch.file("counts.csv", &lines);
     let resort = |_: &_| {
         let (header, body) = lines.split_once('\n').unwrap();
@@ -118,8 +140,8 @@ fn an_input_that_changes_during_the_fit_gets_no_scores_under_wrong_labels() {
 #[test]
 fn a_newer_or_damaged_fit_gets_a_clear_error() {
     let scratch = Scratch::new();
-    let summary = fs::read_to_string(version_1("v1-pca/summary.json")).unwrap();
-    let state = fs::read(version_1("v1-pca/fit.bin")).unwrap();
+    let summary = fs::read_to_string(stored("v1-pca/summary.json")).unwrap();
+    let state = fs::read(stored("v1-pca/fit.bin")).unwrap();
     let load = |summary: &str, state: &[u8]| {
         scratch.file("fit/summary.json", summary);
         scratch.file("fit/fit.bin", state);

@@ -95,3 +95,21 @@ fn a_row_that_is_like_no_other_is_named_and_is_no_dimension() {
         1.1,
     );
 }
+
+#[test]
+fn a_column_of_years_or_of_site_numbers_is_no_dimension() {
+    for (first, distinct) in [(1990, 30), (1001, usize::MAX)] {
+        let mut table = counts();
+        table.column_mut(0).indexed_iter_mut().for_each(|(row, cell)| *cell = (first + row % distinct) as f64);
+        factorize(&table, 3);
+    }
+}
+
+#[test]
+fn independent_columns_with_heavy_tails_have_no_dimension() {
+    let rng = &mut rng(74);
+    // Each column mixes a usual level with a rarer one that is ten times as high, as counts from two habitats do.
+    let level = |(_, column): (usize, usize)| (2 + column % 9) as f64 * if rng.random_bool(0.15) { 10.0 } else { 1.0 };
+    let means = Array2::from_shape_fn((150, 60), level);
+    factorize(&draw_counts(means.view(), 0.5, rng), 0);
+}
