@@ -29,7 +29,7 @@ pub(super) fn under_each_method(case: CalibrationCase) -> Vec<Case> {
     let case = Rc::new(case);
     let under = |&own: &ZooMethod| {
         let (method, chains, thinning) = match own {
-            ZooMethod::Gibbs | ZooMethod::Auto => (Method::Gibbs, 2, 12),
+            ZooMethod::Gibbs | ZooMethod::Auto => (Method::Gibbs, 2, 12 * case.spacing),
             ZooMethod::Nuts => (Method::Nuts, 1, 8),
             ZooMethod::Advi => (Method::Advi, 1, 1),
         };

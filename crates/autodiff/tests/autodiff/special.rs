@@ -12,7 +12,7 @@ fn assert_close(found: f64, expected: f64) {
 fn digamma_matches_scipy() {
     assert_close(digamma(1e-8), -100000000.57721564);
     assert_close(digamma(0.5), -1.9635100260214235);
-    assert_close(digamma(1.0), -0.5772156649015329);
+    assert_close(digamma(1.0), -std::f64::consts::EULER_GAMMA);
     assert_close(digamma(7.99), 2.0143092220462235);
     assert_close(digamma(8.0), 2.0156414779556098);
     assert_close(digamma(1e3), 6.907255195648812);

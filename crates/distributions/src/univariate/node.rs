@@ -38,9 +38,9 @@ impl<F: Family> Operation<4> for Single<F> {
 
     #[inline]
     fn backward(&mut self, mut pass: Backward<'_, 4>) {
-        for input in 0..F::INPUTS.len() {
+        for (input, partial) in self.partials.iter().enumerate().take(F::INPUTS.len()) {
             if let Some([adjoint]) = pass.adjoints.of(input) {
-                *adjoint += pass.output_adjoint[0] * self.partials[input];
+                *adjoint += pass.output_adjoint[0] * partial;
             }
         }
     }

@@ -17,7 +17,7 @@ const SAMPLE_BYTES: usize = 128 << 10;
 const FEWEST_LINES: usize = 12;
 const MOST_LINES: usize = 1000;
 /// In order of preference.
-const DELIMITERS: [u8; 5] = [b'\t', b';', b',', b'|', b' '];
+const DELIMITERS: [u8; 5] = *b"\t;,| ";
 
 pub(super) struct Sample<'a> {
     pub(super) source: &'a Text,

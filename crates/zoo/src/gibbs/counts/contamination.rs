@@ -44,10 +44,10 @@ pub(crate) fn for_each_line<const N: usize>(
     let mut values = vec![[const { Vec::new() }; N]; lines];
     for (place, function) in functions.into_iter().enumerate() {
         pass.evaluate(function);
-        for line in 0..lines {
-            pass.read(line, &mut values[line][place]);
+        for (line, own) in values.iter_mut().enumerate() {
+            pass.read(line, &mut own[place]);
             if place + 1 == N {
-                visit(line, &mut std::mem::replace(&mut values[line], [const { Vec::new() }; N]));
+                visit(line, &mut std::mem::replace(own, [const { Vec::new() }; N]));
             }
         }
     }

@@ -29,6 +29,8 @@ pub struct CalibrationCase {
     pub size: String,
     /// The methods that it is meant for.
     pub methods: &'static [Method],
+    /// How many times further apart than usual its Gibbs draws must be, to be nearly independent.
+    pub spacing: usize,
     run: Box<Run>,
 }
 
@@ -46,7 +48,7 @@ impl CalibrationCase {
             let settings = Settings { variant, max_dimensions, ..settings.clone() };
             Estimator { settings, options: model.options.clone() }.calibrate(&design, calibration)
         };
-        Self { name: name.into(), size: format!("{design}, K = {components}"), methods, run: Box::new(run) }
+        Self { name: name.into(), size: format!("{design}, K = {components}"), methods, spacing: 1, run: Box::new(run) }
     }
 
     /// Calibrates under these settings, but for the variant and the truncation, which are the case's own.

@@ -58,7 +58,11 @@ pub(crate) fn cases() -> Vec<CalibrationCase> {
         ("adaptive-table-shared-preconditioner", shared, 2, table(6, 4).gaps(scattered).exposure(depths), GIBBS),
     ];
     Vec::from(cases.map(|(name, model, components, design, methods)| {
-        CalibrationCase::new(format!("factorize-{name}"), model.max_dimensions(components), components, design, methods)
+        let model = model.max_dimensions(components);
+        let mut case = CalibrationCase::new(format!("factorize-{name}"), model, components, design, methods);
+        // Among a few rows, a high count is slow to change between being a stray and raising its column's dispersion.
+        case.spacing = if matches!(name, "adaptive-table-tall" | "adaptive-table-covariates") { 5 } else { 1 };
+        case
     }))
 }
 
