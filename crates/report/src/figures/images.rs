@@ -1,7 +1,7 @@
 //! The dimensions of a stack of images, as images.
 
-use ndarray::{Array2, ArrayView2};
-use stickbreak_zoo::{Fit, Question, Variant};
+use ndarray::{Array2, ArrayView1, ArrayView2};
+use stickbreak_zoo::{Fit, Question};
 
 use super::{indexed, share_basis, share_of, shortfall};
 use crate::draw::palette::{DIVERGING, GREYS};
@@ -72,33 +72,35 @@ fn stages(dimensions: usize) -> Vec<usize> {
     (0..=SINGLE_STEPS).chain(later).collect()
 }
 
-/// The sum of `start` and the weighted patterns, at each of the [`stages`].
-fn running_sums(fit: &Fit, start: Array2<f64>, weights: &[f64]) -> Option<Vec<(usize, Array2<f64>)>> {
-    let (mut sum, mut added, mut sums) = (start, 0, Vec::new());
-    for stage in stages(weights.len()) {
-        for (dimension, &weight) in weights.iter().enumerate().take(stage).skip(added) {
-            let pattern = fit.pattern(dimension).filter(|pattern| pattern.dim() == sum.dim())?;
-            sum.scaled_add(weight, &pattern);
+/// The mean image of counts at each of the [`stages`].
+fn mean_images(fit: &Fit, shape: (usize, usize), dimensions: usize) -> Option<Vec<(usize, Array2<f64>)>> {
+    let (mut sum, mut added) = (Array2::from_elem(shape, fit.quantity("intercept")?.mean), 0);
+    let image = |stage: usize| {
+        for dimension in std::mem::replace(&mut added, stage)..stage {
+            sum += &fit.pattern(dimension).filter(|pattern| pattern.dim() == shape)?;
         }
-        added = stage;
-        sums.push((stage, sum.clone()));
-    }
-    Some(sums)
+        Some((stage, sum.exp()))
+    };
+    stages(dimensions).into_iter().map(image).collect()
+}
+
+/// The image that some scores stand for at each of the [`stages`], in the data's own units.
+fn rebuilt_images(fit: &Fit, scores: ArrayView1<'_, f64>) -> Option<Vec<(usize, Array2<f64>)>> {
+    let stages = stages(scores.len());
+    let kept = |(place, dimension): (usize, usize)| if dimension < stages[place] { scores[dimension] } else { 0.0 };
+    let rows = fit.reconstruct(Array2::from_shape_fn((stages.len(), scores.len()), kept).view()).ok()?;
+    let image = |(&stage, row): (&usize, ArrayView1<'_, f64>)| Some((stage, as_image(fit, &row.to_vec())?.to_owned()));
+    stages.iter().zip(rows.rows()).map(image).collect()
 }
 
 pub(super) fn reconstruction(fit: &Fit, context: &Context<'_>) -> Option<Figure> {
     let (mean, dimensions) = (observed_mean(fit)?, Some(fit.loadings().ncols()).filter(|&count| count > 0)?);
     let (sums, target, name, caption) = if fit.question() == Question::MeanImage {
-        let start = Array2::from_elem(mean.dim(), fit.quantity("intercept")?.mean);
-        let mut sums = running_sums(fit, start, &vec![1.0; dimensions])?;
-        sums.iter_mut().for_each(|(_, sum)| sum.mapv_inplace(f64::exp));
+        let sums = mean_images(fit, mean.dim(), dimensions)?;
         (sums, mean, "Observed mean", "The mean image from the intercept alone, and as the patterns are added to it.")
     } else {
         let scores = context.scores.filter(|scores| scores.nrows() > 0 && scores.ncols() == dimensions)?;
-        // The basic model has no mean.
-        let start = if fit.run().variant == Variant::Basic { Array2::zeros(mean.dim()) } else { mean.to_owned() };
-        let whitened = scores.row(0).into_iter().zip(fit.score_scales()).map(|(score, scale)| score / scale);
-        let sums = running_sums(fit, start, &whitened.collect::<Vec<_>>())?;
+        let sums = rebuilt_images(fit, scores.row(0))?;
         let caption = "The first image of the data, rebuilt from its scores on more and more dimensions.";
         (sums, as_image(fit, context.first_image)?, "Observed", caption)
     };
