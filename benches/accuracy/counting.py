@@ -40,6 +40,7 @@ def truncation(options: Options) -> None:
         cut = fit.summary["run"]["max_dimensions"]
         cap = int(np.ceil(1.25 * cut))
         wider = Fit(options.binary, table, "--max-dimensions", str(cap), counts=name in COUNTS)
+        cap = wider.summary["run"]["max_dimensions"]
         print(f"{name}: {fit.dimension['estimate']} when cut at {cut}, {wider.dimension['estimate']} at {cap}")
 
 

@@ -15,6 +15,10 @@ const SHAPE_PER_SD: f64 = 3.0;
 const STEEPEST: f64 = 8.0;
 /// The share that has a shape of 1.
 const BROAD_SHARE: f64 = 0.1;
+/// The others are the column's upper tail, which predictions include. The broad ones are errors, and have no mean.
+pub(crate) const TAIL_SHARE: f64 = 1.0 - BROAD_SHARE;
+/// Predictions stop at the count that this share of the tail exceeds.
+const WILDEST: f64 = 1.0 / 24.0;
 
 /// A mixture of two log-logistic laws with one median, cut off below 1 and rounded down.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -52,13 +56,29 @@ impl StrayCounts {
         let broad = (median + 1.0) / ((median + value) * (median + value + 1.0));
         let within =
             self.rarity(shape, inline::ln(value)).recip() - self.rarity(shape, inline::ln(value + 1.0)).recip();
-        BROAD_SHARE * broad + (1.0 - BROAD_SHARE) * self.rarity(shape, 0.0) * within.max(0.0)
+        BROAD_SHARE * broad + TAIL_SHARE * self.rarity(shape, 0.0) * within.max(0.0)
+    }
+
+    /// The count that this share of one law's draws reach.
+    fn quantile(self, shape: f64, above: f64) -> f64 {
+        (self.log_median + (self.rarity(shape, 0.0) / above - 1.0).ln() / shape).exp().floor().clamp(1.0, 1e15)
     }
 
     /// The count that two uniform draws give.
     pub(crate) fn draw(self, [choice, place]: [f64; 2]) -> f64 {
-        let shape = if choice < BROAD_SHARE { 1.0 } else { self.shape };
-        (self.log_median + (self.rarity(shape, 0.0) / place - 1.0).ln() / shape).exp().floor().clamp(1.0, 1e15)
+        self.quantile(if choice < BROAD_SHARE { 1.0 } else { self.shape }, place)
+    }
+
+    /// The count in the column's upper tail that a uniform draw gives.
+    pub(crate) fn draw_tail(self, place: f64) -> f64 {
+        self.quantile(self.shape, place.max(WILDEST))
+    }
+
+    /// The mean of those.
+    pub(crate) fn tail_mean(self) -> f64 {
+        const NODES: u32 = 12;
+        (0..NODES).map(|node| self.draw_tail((f64::from(node) + 0.5) / f64::from(NODES))).sum::<f64>()
+            / f64::from(NODES)
     }
 }
 

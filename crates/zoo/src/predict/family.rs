@@ -4,6 +4,7 @@ use crate::family::counts::CountLaw;
 use std::borrow::Cow;
 
 use ndarray::{Array2, ArrayView2};
+use rand::RngExt;
 use stickbreak_autodiff::kernels::exp_in_place;
 use stickbreak_samplers::ChainRng;
 
@@ -14,7 +15,8 @@ use crate::family::continuous::Continuous;
 use crate::family::counts::{CountFamily, of_column, with_law};
 use crate::family::latent::ColumnLaw;
 use crate::family::outliers::Contamination;
-use crate::fit::predictor::Predictor;
+use crate::family::stray_counts::{StrayCounts, TAIL_SHARE};
+use crate::fit::predictor::{Family, Predictor};
 use crate::gibbs::normal::rows::RowPosterior;
 use crate::linalg::{Rows, transposed};
 use crate::numeric::normal;
@@ -146,7 +148,15 @@ impl Predictor {
     }
 
     pub(crate) fn cell<'a>(&self, model: &'a RowModel) -> CellLaw<'a> {
-        CellLaw { family: self.count_family(), model }
+        CellLaw { family: self.count_family(), model, tails: &[] }
+    }
+
+    /// The same with the strays that make up each column's upper tail. Those are on the scale of the data's counts, so
+    /// they are left out for rows that lack the exposure that the data had.
+    pub(crate) fn predicted_cell<'a>(&self, model: &'a RowModel, has_exposure: bool) -> CellLaw<'a> {
+        let is_on_scale = has_exposure || !matches!(self.family, Family::Counts { with_exposure: true });
+        let outliers = model.outliers.as_ref().filter(|_| is_on_scale);
+        CellLaw { tails: outliers.map_or(&[], |outliers| &outliers.stray_laws), ..self.cell(model) }
     }
 }
 
@@ -155,6 +165,7 @@ impl Predictor {
 pub(crate) struct CellLaw<'a> {
     family: Option<CountFamily>,
     model: &'a RowModel,
+    tails: &'a [StrayCounts],
 }
 
 impl CellLaw<'_> {
@@ -162,7 +173,18 @@ impl CellLaw<'_> {
         [of_column(&self.model.noise, column), Contamination::of(self.model.outliers.as_ref(), column).ends[0]]
     }
 
-    /// The mean and the variance of a count, or of a latent value.
+    /// The chance that a cell lies in its column's upper tail, and the law of that.
+    fn tail(&self, column: usize) -> Option<(f64, StrayCounts)> {
+        let Contamination { stray, ends: [dropout, _] } = Contamination::of(self.model.outliers.as_ref(), column);
+        self.tails.get(column).map(|law| ((1.0 - dropout) * stray * TAIL_SHARE, *law))
+    }
+
+    pub(crate) fn mean(&self, column: usize, centre: f64, size: f64) -> f64 {
+        let [usual, _] = self.moments(column, centre, size);
+        self.tail(column).map_or(usual, |(chance, law)| usual + chance * (law.tail_mean() - usual))
+    }
+
+    /// The mean and the variance of a count that is not a stray, or of a latent value.
     pub(crate) fn moments(&self, column: usize, centre: f64, size: f64) -> [f64; 2] {
         let [noise, dropout] = self.noise(column);
         self.family.map_or(
@@ -172,6 +194,9 @@ impl CellLaw<'_> {
     }
 
     pub(crate) fn draw(&self, column: usize, centre: f64, size: f64, rng: &mut ChainRng) -> f64 {
+        if let Some((_, law)) = self.tail(column).filter(|(chance, _)| rng.random::<f64>() < *chance) {
+            return law.draw_tail(rng.random());
+        }
         let [noise, dropout] = self.noise(column);
         match self.family {
             Some(family) => with_law!(family, Law => Law::draw(centre, size, noise, dropout, rng)),

@@ -55,7 +55,7 @@ impl Predictor {
     fn draw_block(&self, block: &RowBlock, cells: &[(usize, usize)], rng: &mut ChainRng) -> Array2<f64> {
         let mut draws = Vec::with_capacity(DRAWS * cells.len());
         self.condition(block, POSTERIOR_DRAWS, rng, |model, unknowns, rng| {
-            let (centres, law) = (self.centres(model, &unknowns.draw, &block.known), self.cell(model));
+            let (centres, law) = (self.centres(model, &unknowns.draw, &block.known), self.predicted_cell(model, true));
             for _ in 0..NOISE_DRAWS {
                 draws.extend(
                     cells.iter().map(|&cell| {
@@ -178,11 +178,10 @@ impl Predictor {
             } else {
                 self.centres(model, &unknowns.draw, &block.known)
             };
-            let law = self.cell(model);
+            let law = self.predicted_cell(model, true);
             for (&cell, mean) in cells.iter().zip(&mut means) {
-                *mean +=
-                    law.moments(cell.1, centres[[if is_stack { 0 } else { cell.0 }, cell.1]], block.exposure(cell))[0]
-                        / count as f64;
+                *mean += law.mean(cell.1, centres[[if is_stack { 0 } else { cell.0 }, cell.1]], block.exposure(cell))
+                    / count as f64;
             }
         });
         means

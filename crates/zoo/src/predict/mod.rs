@@ -151,7 +151,8 @@ impl Predictor {
         }
     }
 
-    /// `count` new rows from one draw, in the data's columns and units. Strays are left out.
+    /// `count` new rows from one draw, in the data's columns and units. Strays are left out, but for the
+    /// upper tails of counts.
     fn simulate_draw(&self, model: &RowModel, count: usize, rng: &mut ChainRng) -> Array2<f64> {
         let (unknowns, terms) = (normals((model.design.nrows(), count), rng), &self.context.terms);
         let weights = &self.context.weights;
@@ -170,7 +171,8 @@ impl Predictor {
         let donors: Vec<usize> =
             (0..count).map(|_| if terms.is_empty() { 0 } else { rng.random_range(0..terms.ncols()) }).collect();
         let known = known_vectors(gather_columns(terms.view(), &donors).view(), true);
-        let (mut cells, law) = (self.centres(model, &scale_columns(unknowns, &scales), &known), self.cell(model));
+        let (mut cells, law) =
+            (self.centres(model, &scale_columns(unknowns, &scales), &known), self.predicted_cell(model, false));
         cells.indexed_iter_mut().for_each(|((row, column), cell)| *cell = law.draw(column, *cell, scales[row], rng));
         let (Some(map), laws) = (self.family.map(), self.laws()) else { return cells };
         let mut cells = map.onto_subspace(cells);

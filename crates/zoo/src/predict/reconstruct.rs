@@ -34,8 +34,9 @@ impl Predictor {
     /// The expected values of such rows with these whitened scores. `loadings` are the data's columns x dimensions.
     pub(crate) fn reconstruct(&self, whitened: ArrayView2<'_, f64>, loadings: ArrayView2<'_, f64>) -> Array2<f64> {
         let Some(map) = self.family.map() else {
-            let (mut cells, law) = (product(whitened, loadings.t()) + self.typical_row(), self.cell(&self.models[0]));
-            cells.indexed_iter_mut().for_each(|((_, column), cell)| *cell = law.moments(column, cell.exp(), 1.0)[0]);
+            let (mut cells, law) =
+                (product(whitened, loadings.t()) + self.typical_row(), self.predicted_cell(&self.models[0], false));
+            cells.indexed_iter_mut().for_each(|((_, column), cell)| *cell = law.mean(column, cell.exp(), 1.0));
             return cells;
         };
         let (originals, units, laws) = (map.originals(), map.units(), self.laws());

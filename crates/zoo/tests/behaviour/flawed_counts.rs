@@ -106,10 +106,18 @@ fn a_column_of_years_or_of_site_numbers_is_no_dimension() {
 }
 
 #[test]
-fn independent_columns_with_heavy_tails_have_no_dimension() {
+fn independent_columns_with_heavy_tails_have_no_dimension_and_keep_their_tails() {
     let rng = &mut rng(74);
     // Each column mixes a usual level with a rarer one that is ten times as high, as counts from two habitats do.
     let level = |(_, column): (usize, usize)| (2 + column % 9) as f64 * if rng.random_bool(0.15) { 10.0 } else { 1.0 };
     let means = Array2::from_shape_fn((150, 60), level);
-    factorize(&draw_counts(means.view(), 0.5, rng), 0);
+    let table = draw_counts(means.view(), 0.5, rng);
+    let (fit, gappy) = (factorize(&table, 0), with_gaps(table.view(), 0.2, rng));
+    let filled = fit.impute_with_intervals(&gappy, 0.9).unwrap();
+    let hidden: Vec<_> = gappy.indexed_iter().filter(|(_, count)| count.is_nan()).map(|(cell, _)| cell).collect();
+    let imputed = hidden.iter().map(|&cell| filled.mean[cell]).sum::<f64>() / hidden.len() as f64;
+    let covered = hidden.iter().filter(|&&cell| (filled.lower[cell]..=filled.upper[cell]).contains(&table[cell]));
+    assert_between(imputed / table.mean().unwrap(), 0.85, 1.15);
+    assert_between(covered.count() as f64 / hidden.len() as f64, 0.88, 0.98);
+    assert_between(fit.simulate(2000, 1).unwrap().mean().unwrap() / table.mean().unwrap(), 0.85, 1.15);
 }

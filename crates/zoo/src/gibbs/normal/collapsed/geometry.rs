@@ -18,7 +18,7 @@ const NOISE_LIGHTNESS: f64 = 4.0;
 pub(crate) struct Geometry {
     /// The precision matrix of a row.
     pub(crate) precision: Eigen,
-    /// The masses of the log variances, the log shape and the log level; infinite for those held still.
+    /// The masses of the noise of each column, the log shape and the log level; infinite for those held still.
     pub(crate) noise_masses: Array1<f64>,
     /// How many times wider the log variances range when the loadings follow them.
     pub(crate) ridge: f64,
