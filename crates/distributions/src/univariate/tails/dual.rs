@@ -16,16 +16,19 @@ pub(crate) struct Dual {
 
 impl Dual {
     /// Each input, with a slope of 1 in its own direction.
+    #[inline]
     pub(crate) fn inputs(point: Point) -> [Self; 4] {
         array::from_fn(|input| Self { value: point[input], partials: array::from_fn(|by| f64::from(by == input)) })
     }
 
     /// A function of this number, given its value and its slope here.
+    #[inline]
     pub(super) fn map(self, value: f64, slope: f64) -> Self {
         Self { value, partials: self.partials.map(|partial| partial * slope) }
     }
 
     /// A function of two numbers, given its value and its slope in each.
+    #[inline]
     pub(super) fn of_two(value: f64, (a, by_a): (Self, f64), (b, by_b): (Self, f64)) -> Self {
         Self { value, partials: array::from_fn(|input| a.partials[input] * by_a + b.partials[input] * by_b) }
     }
@@ -72,6 +75,7 @@ macro_rules! operators {
         impl<R: Into<Dual>> $operator<R> for Dual {
             type Output = Self;
 
+            #[inline]
             fn $method(self, other: R) -> Self {
                 let other = other.into();
                 let formula = |$a: f64, $b: f64| $formula;

@@ -15,14 +15,20 @@ pub(crate) fn record_interval<'t>(
     inputs: Inputs<Var<'t>>,
     shape: Shape,
 ) -> Var<'t> {
-    inputs[0].tape().apply(Interval { ln_tail, domains, len: shape.len() }, inputs, shape)
+    let is_open = |limit: Var, end: f64, index: usize| {
+        limit.is_constant() && limit.with_values(|values| values.get(index).or(values.first()) == Some(&end))
+    };
+    let is_certain = |index| is_open(inputs[0], f64::NEG_INFINITY, index) && is_open(inputs[1], f64::INFINITY, index);
+    let uncertain = (0..shape.len()).filter(|&index| !is_certain(index)).collect();
+    inputs[0].tape().apply(Interval { ln_tail, domains, uncertain }, inputs, shape)
 }
 
-/// Its scratch memory holds each element's partial derivatives.
+/// Its scratch memory holds each uncertain element's partial derivatives.
 struct Interval {
     ln_tail: LnTail,
     domains: &'static [(&'static str, Domain)],
-    len: usize,
+    /// The elements whose interval is not the whole line, which under censoring are few. The others stay at 0.
+    uncertain: Vec<usize>,
 }
 
 impl Interval {
@@ -47,10 +53,6 @@ impl Interval {
         let mut arguments = self.domains[1..].iter().zip([first, second, third]);
         if lower.is_nan() || upper.is_nan() || !arguments.all(|((_, domain), value)| domain.contains(value)) {
             return (f64::NAN, [0.0; 5]);
-        }
-        // Censoring asks this of every value that it has seen in full.
-        if (lower, upper) == (f64::NEG_INFINITY, f64::INFINITY) {
-            return (0.0, [0.0; 5]);
         }
         // From here on the lower limit is outside the interval.
         let limits = if self.is_discrete() { [lower.ceil() - 1.0, upper.floor()] } else { [lower, upper] };
@@ -79,20 +81,21 @@ impl Interval {
 
 impl Operation<5> for Interval {
     fn scratch_len(&self) -> usize {
-        5 * self.len
+        5 * self.uncertain.len()
     }
 
     fn forward(&mut self, inputs: Inputs<&[f64]>, output: &mut [f64], scratch: &mut [f64]) {
-        for (index, (value, partials)) in output.iter_mut().zip(scratch.as_chunks_mut().0).enumerate() {
-            (*value, *partials) = self.evaluate(inputs.map(|input| input[index.min(input.len() - 1)]));
+        for (&index, partials) in self.uncertain.iter().zip(scratch.as_chunks_mut().0) {
+            let at = |input: usize| inputs[input][index.min(inputs[input].len() - 1)];
+            (output[index], *partials) = self.evaluate([at(0), at(1), at(2), at(3), at(4)]);
         }
     }
 
     fn backward(&mut self, mut pass: Backward<'_, 5>) {
         for input in 0..5 {
             let Some(adjoint) = pass.adjoints.of(input) else { continue };
-            for (index, (weight, partials)) in pass.output_adjoint.iter().zip(pass.scratch.chunks(5)).enumerate() {
-                adjoint[index.min(adjoint.len() - 1)] += weight * partials[input];
+            for (&index, partials) in self.uncertain.iter().zip(pass.scratch.as_chunks::<5>().0) {
+                adjoint[index.min(adjoint.len() - 1)] += pass.output_adjoint[index] * partials[input];
             }
         }
     }

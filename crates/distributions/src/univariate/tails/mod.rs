@@ -9,7 +9,7 @@ use std::f64::consts::{LN_2, PI};
 pub(super) use dual::Dual;
 pub(super) use incomplete::{beta, gamma};
 pub(super) use interval::record_interval;
-use stickbreak_autodiff::special::normal_ln_interval_and_slopes;
+use stickbreak_autodiff::special::{LN_SQRT_TAU, normal_ln_cdf, normal_ln_interval_and_slopes};
 
 use super::Point;
 
@@ -47,17 +47,18 @@ impl Tail {
     }
 }
 
-fn normal_between(lower: Dual, upper: Dual) -> Dual {
-    let (value, by_lower, by_upper) = normal_ln_interval_and_slopes(lower.value, upper.value);
-    Dual::of_two(value, (lower, by_lower), (upper, by_upper))
-}
-
 pub(super) fn normal(z: Dual, tail: Tail) -> Dual {
-    normal_between(f64::NEG_INFINITY.into(), z * tail.sign())
+    let x = tail.sign() * z.value;
+    let value = normal_ln_cdf(x);
+    z.map(value, tail.sign() * (-0.5 * x * x - LN_SQRT_TAU - value).exp())
 }
 
 pub(super) fn half_normal(z: Dual, tail: Tail) -> Dual {
-    if tail == Tail::Below { normal_between(-z, z) } else { normal(z, tail) + LN_2 }
+    if tail == Tail::Above {
+        return normal(z, tail) + LN_2;
+    }
+    let (value, by_lower, by_upper) = normal_ln_interval_and_slopes(-z.value, z.value);
+    z.map(value, by_upper - by_lower)
 }
 
 /// The angle of `(x, y)`, as a share of half a turn.
