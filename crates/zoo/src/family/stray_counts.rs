@@ -15,10 +15,8 @@ const SHAPE_PER_SD: f64 = 3.0;
 const STEEPEST: f64 = 8.0;
 /// The share that has a shape of 1.
 const BROAD_SHARE: f64 = 0.1;
-/// The others are the column's upper tail, which predictions include. The broad ones are errors, and have no mean.
-pub(crate) const TAIL_SHARE: f64 = 1.0 - BROAD_SHARE;
-/// Predictions stop at the count that this share of the tail exceeds.
-const WILDEST: f64 = 1.0 / 24.0;
+/// Predictions stop at this many times a cell's usual mean. The law ignores a row's depth, and has no mean of its own.
+const WILDEST: f64 = 30.0;
 
 /// A mixture of two log-logistic laws with one median, cut off below 1 and rounded down.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -56,7 +54,7 @@ impl StrayCounts {
         let broad = (median + 1.0) / ((median + value) * (median + value + 1.0));
         let within =
             self.rarity(shape, inline::ln(value)).recip() - self.rarity(shape, inline::ln(value + 1.0)).recip();
-        BROAD_SHARE * broad + TAIL_SHARE * self.rarity(shape, 0.0) * within.max(0.0)
+        BROAD_SHARE * broad + (1.0 - BROAD_SHARE) * self.rarity(shape, 0.0) * within.max(0.0)
     }
 
     /// The count that this share of one law's draws reach.
@@ -69,16 +67,20 @@ impl StrayCounts {
         self.quantile(if choice < BROAD_SHARE { 1.0 } else { self.shape }, place)
     }
 
-    /// The count in the column's upper tail that a uniform draw gives.
-    pub(crate) fn draw_tail(self, place: f64) -> f64 {
-        self.quantile(self.shape, place.max(WILDEST))
+    /// The same as a prediction for a cell whose mean is otherwise `usual`.
+    pub(crate) fn predict(self, usual: f64, uniforms: [f64; 2]) -> f64 {
+        self.draw(uniforms).min((WILDEST * usual.max(1.0)).floor())
     }
 
-    /// The mean of those.
-    pub(crate) fn tail_mean(self) -> f64 {
+    /// The mean of those predictions.
+    pub(crate) fn predicted_mean(self, usual: f64) -> f64 {
         const NODES: u32 = 12;
-        (0..NODES).map(|node| self.draw_tail((f64::from(node) + 0.5) / f64::from(NODES))).sum::<f64>()
-            / f64::from(NODES)
+        // The nodes crowd towards the largest counts, which hold much of the mean.
+        let of_law = |choice: f64| {
+            let roots = (0..NODES).map(|node| (f64::from(node) + 0.5) / f64::from(NODES));
+            roots.map(|root| 2.0 * root * self.predict(usual, [choice, root * root])).sum::<f64>() / f64::from(NODES)
+        };
+        BROAD_SHARE * of_law(0.0) + (1.0 - BROAD_SHARE) * of_law(1.0)
     }
 }
 

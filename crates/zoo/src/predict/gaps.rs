@@ -170,7 +170,7 @@ impl Predictor {
         // The images of a stack have no unknowns of their own, so one row serves all, and every draw can be afforded.
         let is_stack = self.models[0].design.is_empty();
         let (count, mut means) =
-            (if is_stack { self.models.len() } else { self.draws_for_means() }, vec![0.0; cells.len()]);
+            (if is_stack { self.models.len() } else { self.draws_for_means() }, vec![[0.0; 2]; cells.len()]);
         let one = Array2::ones((1, 1));
         self.condition(block, count, rng, |model, unknowns, _| {
             let centres = if is_stack {
@@ -179,12 +179,14 @@ impl Predictor {
                 self.centres(model, &unknowns.draw, &block.known)
             };
             let law = self.predicted_cell(model, true);
-            for (&cell, mean) in cells.iter().zip(&mut means) {
-                *mean += law.mean(cell.1, centres[[if is_stack { 0 } else { cell.0 }, cell.1]], block.exposure(cell))
-                    / count as f64;
+            for (&cell, [usual, chance]) in cells.iter().zip(&mut means) {
+                let centre = centres[[if is_stack { 0 } else { cell.0 }, cell.1]];
+                *usual += law.moments(cell.1, centre, block.exposure(cell))[0] / count as f64;
+                *chance += law.stray_chance(cell.1) / count as f64;
             }
         });
-        means
+        let law = self.predicted_cell(&self.models[0], true);
+        cells.iter().zip(means).map(|(cell, [usual, chance])| law.mean_with_strays(cell.1, usual, chance)).collect()
     }
 
     /// A block with each gap filled by its posterior mean, in the data's columns.

@@ -36,7 +36,9 @@ impl Predictor {
         let Some(map) = self.family.map() else {
             let (mut cells, law) =
                 (product(whitened, loadings.t()) + self.typical_row(), self.predicted_cell(&self.models[0], false));
-            cells.indexed_iter_mut().for_each(|((_, column), cell)| *cell = law.mean(column, cell.exp(), 1.0));
+            cells.indexed_iter_mut().for_each(|((_, column), cell)| {
+                *cell = law.mean_with_strays(column, law.moments(column, cell.exp(), 1.0)[0], law.stray_chance(column))
+            });
             return cells;
         };
         let (originals, units, laws) = (map.originals(), map.units(), self.laws());
