@@ -52,7 +52,9 @@ def neighbours(options: Options) -> None:
     depths = counts.sum(axis=1, keepdims=True)
     spaces = {"stickbreak": Fit(options.binary, counts, counts=True).read("scores", r"^score_\d+$")}
     for name, total in [("the median depth", np.median(depths)), ("10,000", 1e4)]:
-        spaces[f"50 components, normalised to {name}"] = PCA(50, random_state=0).fit_transform(np.log1p(counts / depths * total))
+        spaces[f"50 components, normalised to {name}"] = PCA(50, random_state=0).fit_transform(
+            np.log1p(counts / depths * total)
+        )
     for name, points in spaces.items():
         nearest = NearestNeighbors(n_neighbors=15).fit(points).kneighbors(return_distance=False)
         print(f"{name}: {np.mean(lines[nearest] == lines[:, None]):.2%}")

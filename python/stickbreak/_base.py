@@ -49,7 +49,8 @@ SHARED_PARAMETERS = """n_components : int, optional
         How to explore the posterior. All but "advi" are exact.
     until : {"settled", "converged"}, optional
         When to stop. By default a costly fit stops once its answer has settled.
-    chains : int, default=4
+    chains : int, optional
+        By default 4, or 2 for a large table.
     draws, warmup : int, optional
         The exact numbers for each chain. By default the run decides.
     budget : int, optional
@@ -77,7 +78,7 @@ class Model(TransformerMixin, BaseEstimator):
     image_shape: tuple[int, int] | None = None
     method: Literal["auto", "gibbs", "nuts", "advi"] = "auto"
     until: Literal["settled", "converged"] | None = None
-    chains: int = 4
+    chains: int | None = None
     draws: int | None = None
     warmup: int | None = None
     budget: int | None = None

@@ -16,7 +16,7 @@ _WORDS = {
 }
 _LEAST = {"n_components": 1, "max_components": 1, "chains": 1, "draws": 1, "warmup": 0, "budget": 1, "observations": 2}
 _FLAGS = ("whiten", "as_is", "effects", "ordered", "progress")
-_NEVER_NONE = ("chains", "whiten", "as_is", "ordered")
+_NEVER_NONE = ("whiten", "as_is", "ordered")
 
 
 def whole_number(argument: str, value: Any, least: int) -> int:

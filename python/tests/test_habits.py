@@ -40,7 +40,7 @@ def test_an_error_names_the_cell(values: Any, frame: Any, counts: Any, pca: Baye
         ("n_components", 0),
         ("n_components", 0.95),
         ("n_components", 50),
-        ("chains", None),
+        ("chains", 0),
         ("method", "em"),
         ("whiten", "yes"),
         ("n_jobs", 0),

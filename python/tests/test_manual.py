@@ -80,6 +80,6 @@ def test_the_gaps_are_filled_and_their_intervals_cover(example: Example) -> None
     assert len(gaps) == gappy.isna().to_numpy().sum()
     assert gaps["truth"].between(gaps["lower"], gaps["upper"]).mean() == pytest.approx(0.9, abs=0.05)
 
-    first = gaps.iloc[0]
+    first = gaps[gaps["column"] == "color_intensity"].iloc[0]
     assert pca.treatments_[pca.features_.index(first["column"])] == "log"
     assert first["upper"] - first["mean"] > first["mean"] - first["lower"]

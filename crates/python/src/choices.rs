@@ -23,7 +23,7 @@ pub(crate) struct Choices {
     #[serde(default)]
     whiten: bool,
     until: Option<Until>,
-    chains: usize,
+    chains: Option<usize>,
     draws: Option<usize>,
     warmup: Option<usize>,
     budget: Option<usize>,
@@ -46,7 +46,7 @@ impl Choices {
     }
 
     fn estimator<Options: Default>(&self, control: &Control) -> Estimator<Options> {
-        let mut estimator = Estimator::new().chains(self.chains).seed(self.seed);
+        let mut estimator = self.chains.into_iter().fold(Estimator::new().seed(self.seed), Estimator::chains);
         let settings = &mut estimator.settings;
         (settings.variant, settings.method) = (self.variant, self.method);
         (settings.rotation, settings.whiten) = (self.rotation, self.whiten);

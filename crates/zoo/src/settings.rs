@@ -144,6 +144,8 @@ pub struct Settings {
     pub max_dimensions: Option<usize>,
     /// The number of chains.
     pub chains: usize,
+    /// The number that a large table gets instead, if it may stop once settled. Most of such a run is warm-up.
+    pub fewest_chains: usize,
     /// When chains stop by themselves.
     pub until: Until,
     /// The exact number of draws per chain. Left open, chains run as [`until`](Self::until) says.
@@ -175,6 +177,7 @@ impl Default for Settings {
             method: Method::default(),
             max_dimensions: None,
             chains: 4,
+            fewest_chains: 2,
             draws: None,
             warmup: None,
             thinning: 1,
@@ -198,7 +201,7 @@ impl Settings {
 
     pub(crate) fn validate(&self) -> Result<(), Error> {
         let counts = [
-            ("the number of chains", Some(self.chains)),
+            ("the number of chains", Some(self.chains.min(self.fewest_chains))),
             ("the number of draws", self.draws),
             ("the thinning", Some(self.thinning)),
             ("the budget", self.budget),

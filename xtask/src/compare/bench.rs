@@ -40,9 +40,15 @@ pub(super) struct Process {
 #[derive(Debug, Deserialize)]
 pub(super) struct Fitted {
     pub(super) converged: bool,
+    pub(super) dimension: Dimension,
     pub(super) elbo: Option<f64>,
     pub(super) timing: Stages,
     pub(super) quantities: Vec<Summary>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Dimension {
+    pub(super) estimate: usize,
 }
 
 #[derive(Debug, Deserialize)]

@@ -39,7 +39,7 @@ pub(crate) struct Arguments {
     /// The threads that every program may use
     #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u16).range(1..))]
     threads: u16,
-    /// Holds frey.npy, metabolites.csv and cells.parquet
+    /// Holds the files that docs/performance.md lists
     #[arg(long, value_name = "FOLDER", help_heading = "Data")]
     data: Option<PathBuf>,
     /// Holds a folder for each posterior, as for `cargo xtask posteriordb`
@@ -57,6 +57,9 @@ pub(crate) struct Arguments {
     /// The stickbreak to time [default: a release build of this checkout]
     #[arg(long, value_name = "FILE", help_heading = "Programs")]
     binary: Option<PathBuf>,
+    /// For the job `tables`: another stickbreak to time beside it
+    #[arg(long, value_name = "FILE", help_heading = "Programs")]
+    baseline: Option<PathBuf>,
     #[command(flatten)]
     rivals: rivals::Options,
 }

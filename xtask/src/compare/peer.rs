@@ -38,11 +38,11 @@ pub(super) struct Run {
 
 impl Peer {
     pub(super) fn new(bench: &Bench, script: &'static str) -> Result<Self> {
-        Ok(Self { script, python: bench.arguments.rivals.python()?, cmdstan: None, blas_threads: bench.threads() })
+        Ok(Self::with_own_python(bench, script, bench.arguments.rivals.python()?))
     }
 
-    pub(super) fn with_python(self, python: PathBuf) -> Self {
-        Self { python, ..self }
+    pub(super) fn with_own_python(bench: &Bench, script: &'static str, python: PathBuf) -> Self {
+        Self { script, python, cmdstan: None, blas_threads: bench.threads() }
     }
 
     pub(super) fn with_cmdstan(self, bench: &Bench) -> Result<Self> {

@@ -11,6 +11,8 @@ use crate::workspace::{self, output_of};
 const CMDSTAN: &[&str] = &["cmdstan=2.39.0"];
 /// ArviZ 1 needs a newer Python than the other rivals do, and PyMC 5 needs the older ArviZ.
 const ARVIZ: &[&str] = &["python=3.12", "arviz=1.3.0"];
+const TORCH: &[&str] = &["python=3.11", "pip", "pytorch-cpu"];
+const ON_TORCH: &[&str] = &["bipca==1.1.0", "fastglmpca==0.1.2"];
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Programs")]
@@ -27,6 +29,9 @@ pub(super) struct Options {
     /// A Python environment with ArviZ 1 [default: installed likewise]
     #[arg(long, value_name = "PREFIX")]
     arviz: Option<PathBuf>,
+    /// A Python environment with PyTorch, BiPCA and fastglmpca [default: installed likewise]
+    #[arg(long, value_name = "PREFIX")]
+    torch: Option<PathBuf>,
 }
 
 impl Options {
@@ -47,6 +52,15 @@ impl Options {
     /// The interpreter that has ArviZ 1.
     pub(super) fn arviz(&self) -> Result<PathBuf> {
         Ok(self.prefix(&self.arviz, "arviz", &ARVIZ.join(" "), |prefix| conda(prefix, ARVIZ))?.join("bin/python"))
+    }
+
+    /// The interpreter that has the rivals that need PyTorch.
+    pub(super) fn torch(&self) -> Result<PathBuf> {
+        let prefix = self.prefix(&self.torch, "torch", &[TORCH, ON_TORCH].concat().join(" "), |prefix| {
+            conda(prefix, TORCH)?;
+            output_of(Command::new(prefix.join("bin/python")).args(["-m", "pip", "install", "-q"]).args(ON_TORCH))
+        })?;
+        Ok(prefix.join("bin/python"))
     }
 
     /// CmdStan's own folder, and its name with its version.

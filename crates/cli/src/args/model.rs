@@ -45,9 +45,9 @@ pub(crate) struct FitArgs {
     /// When to stop
     #[arg(long, help_heading = SAMPLING, default_value = "settled")]
     until: UntilArg,
-    /// The number of chains
-    #[arg(long, help_heading = SAMPLING, value_name = "N", default_value = "4")]
-    chains: NonZeroUsize,
+    /// The number of chains [default: 4, or 2 for a large table that may stop once settled]
+    #[arg(long, help_heading = SAMPLING, value_name = "N")]
+    chains: Option<NonZeroUsize>,
     /// The exact number of draws per chain [default: as --until says]
     #[arg(long, help_heading = SAMPLING, value_name = "N")]
     draws: Option<NonZeroUsize>,
@@ -177,7 +177,8 @@ impl FitArgs {
     }
 
     fn estimator<Options: Default>(&self) -> Estimator<Options> {
-        let mut estimator = Estimator::new().chains(self.chains.get()).seed(self.seed);
+        let chains = self.chains.map(NonZeroUsize::get);
+        let mut estimator = chains.into_iter().fold(Estimator::new().seed(self.seed), Estimator::chains);
         let settings = &mut estimator.settings;
         settings.variant = match self.model {
             ModelArg::Adaptive => Variant::Adaptive,

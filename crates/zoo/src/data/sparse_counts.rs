@@ -69,6 +69,17 @@ impl SparseCounts {
         Self { width: self.len(), starts, places, counts, log_exposures: [across, own] }
     }
 
+    fn subset(&self, lines: &[usize]) -> Self {
+        let (mut starts, mut cells) = (vec![0], (Vec::new(), Vec::new()));
+        for &line in lines {
+            cells.extend(self.line(line).map(|(place, count)| (place as u32, count)));
+            starts.push(cells.0.len());
+        }
+        let [own, across] = &self.log_exposures;
+        let log_exposures = [lines.iter().map(|&line| own[line]).collect(), across.clone()];
+        Self { width: self.width, starts, places: cells.0, counts: cells.1, log_exposures }
+    }
+
     /// Some of the lines, in full.
     pub(crate) fn expand<T: Real>(&self, lines: &[usize]) -> Layer<T> {
         let (shape, [own, across]) = ((lines.len(), self.width), &self.log_exposures);
@@ -109,6 +120,14 @@ impl StoredCounts {
         match self {
             Self::Dense(layers) => Self::Dense(layers.iter().map(Layer::transposed).collect()),
             Self::Sparse(sparse) => Self::Sparse(Arc::new(sparse.transposed())),
+        }
+    }
+
+    /// Some of the lines, stored in the same way.
+    pub(crate) fn subset(&self, lines: &[usize]) -> Self {
+        match self {
+            Self::Dense(_) => Self::Dense(self.select(lines).into()),
+            Self::Sparse(sparse) => Self::Sparse(Arc::new(sparse.subset(lines))),
         }
     }
 

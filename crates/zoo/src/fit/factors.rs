@@ -67,7 +67,7 @@ impl RotatedFactors {
         let mean = draws.iter().fold(Array2::zeros(first.dim()), |sum, draw| sum + draw) / draws.len() as f64;
         let affordable = WORK / (mean.ncols() * count * count + STEP_OVERHEAD);
         let (basis, axes) = leading_axes(&mean, count);
-        let reference = simplest(&axes, rotation, (affordable / STEPS_FOR_REFERENCE).clamp(1, MOST_STARTS));
+        let reference = simplest(&axes, rotation, affordable);
 
         let turn = |draw: &Array2<f64>| {
             let (_, own) = leading_axes(draw, count);
@@ -116,15 +116,17 @@ fn leading_axes(loadings: &Array2<f64>, count: usize) -> (Array2<f64>, Array2<f6
     (basis, axes)
 }
 
-/// The best of several searches.
-fn simplest(axes: &Array2<f64>, rotation: Rotation, starts: usize) -> Turned {
+/// The best of as many searches as some `affordable` steps allow. Among hundreds of factors even one is cut short.
+fn simplest(axes: &Array2<f64>, rotation: Rotation, affordable: usize) -> Turned {
+    let starts = (affordable / STEPS_FOR_REFERENCE).clamp(1, MOST_STARTS);
+    let steps = (10 * affordable).clamp(2 * STEPS_FOR_DRAW, STEPS_FOR_REFERENCE);
     let count = axes.nrows();
     let search = |index: usize| {
         let random = (index > 0).then(|| nearest_orthogonal(&normals((count, count), &mut chain_rng(0, index))));
         let start = random.flatten().unwrap_or_else(|| Array2::eye(count));
         // An oblique search from far away can collapse two factors into one.
-        let orthogonal = Turned::search(Rotation::Varimax, axes, start, STEPS_FOR_REFERENCE / 3);
-        Turned::search(rotation, axes, orthogonal.turn, STEPS_FOR_REFERENCE)
+        let orthogonal = Turned::search(Rotation::Varimax, axes, start, steps / 3);
+        Turned::search(rotation, axes, orthogonal.turn, steps)
     };
     let searches: Vec<Turned> = (0..starts).into_par_iter().map(search).collect();
     let best = searches.into_iter().min_by(|one, other| one.criterion.total_cmp(&other.criterion));

@@ -59,6 +59,9 @@ pub(crate) struct RowContext {
     pub(crate) rows: usize,
     /// The share of a row's noise that carries over to the next.
     pub(crate) carry_over: f64,
+    /// Whether the table was, and so new rows are expected to be.
+    #[serde(default)]
+    pub(crate) is_mostly_gaps: bool,
     #[serde(skip)]
     pub(crate) row_laws: Cache<Vec<RowLaw>>,
 }

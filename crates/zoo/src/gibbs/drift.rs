@@ -30,7 +30,7 @@ pub(crate) fn update<L: Likelihood>(
     let weak: Vec<usize> = factors.free.clone().filter(|&component| factors.log_weights[component] < ceiling).collect();
     let wanted = (factors.lines[short] / LINES_PER_STEP).max(1);
     // Where the steps that can be afforded are a small part of those needed, they would only slow the sweep.
-    let is_worthwhile = judge.likelihood.cells() * factors.lines[short] <= 20 * MOST_WORK;
+    let is_worthwhile = judge.likelihood.cells() * factors.lines[short] <= 2 * MOST_WORK;
     if !is_worthwhile || !matches!(prior.weighting, Weighting::ScaledStick { .. }) {
         return;
     }

@@ -131,6 +131,10 @@ impl<L: Likelihood> State<L> {
         likelihood.update_rows(factors, prior, phase, rng)
     }
 
+    pub(crate) fn work(&self) -> usize {
+        self.likelihood.work(&self.factors).max(1)
+    }
+
     pub(crate) fn resize(&mut self, components: usize, rng: &mut ChainRng) {
         if components != self.factors.free.len() {
             self.likelihood.resize(&mut self.factors, &self.prior, components, rng);

@@ -36,11 +36,16 @@ impl<Options: Default> Estimator<Options> {
         Self::default().variant(Variant::Basic)
     }
 
+    /// Runs exactly this many chains, whatever the size of the data.
+    pub fn chains(mut self, chains: usize) -> Self {
+        (self.settings.chains, self.settings.fewest_chains) = (chains, chains);
+        self
+    }
+
     setters! {
         variant: Variant,
         method: Method,
         max_dimensions: usize,
-        chains: usize,
         draws: usize,
         warmup: usize,
         thinning: usize,

@@ -15,7 +15,7 @@ use crate::family::continuous::Continuous;
 use crate::family::counts::{CountFamily, of_column, with_law};
 use crate::family::latent::ColumnLaw;
 use crate::family::outliers::Contamination;
-use crate::family::stray_counts::{StrayCounts, TAIL_SHARE};
+use crate::family::stray_counts::StrayCounts;
 use crate::fit::predictor::{Family, Predictor};
 use crate::gibbs::normal::rows::RowPosterior;
 use crate::linalg::{Rows, transposed};
@@ -121,7 +121,7 @@ impl Predictor {
                 visit(model, Unknowns { draw, mean: None, scales: None, cells }, rng);
             }
         } else if self.is_robust() {
-            self.follow(block, count, |_, _, _| {}, |model, unknowns| visit(model, unknowns, rng));
+            self.follow(block, count, &mut |_, _, _, _| {}, |model, unknowns| visit(model, unknowns, rng));
         } else {
             let (codes, mut sparse) = (block.codes(&self.laws()), SparseRows::new(block.values.ncols()));
             (0..rows).for_each(|row| sparse.push_dense(codes.line(row).iter().copied()));
@@ -173,15 +173,15 @@ impl CellLaw<'_> {
         [of_column(&self.model.noise, column), Contamination::of(self.model.outliers.as_ref(), column).ends[0]]
     }
 
-    /// The chance that a cell lies in its column's upper tail, and the law of that.
-    fn tail(&self, column: usize) -> Option<(f64, StrayCounts)> {
+    /// The chance that a predicted count is a stray.
+    pub(crate) fn stray_chance(&self, column: usize) -> f64 {
         let Contamination { stray, ends: [dropout, _] } = Contamination::of(self.model.outliers.as_ref(), column);
-        self.tails.get(column).map(|law| ((1.0 - dropout) * stray * TAIL_SHARE, *law))
+        if self.tails.is_empty() { 0.0 } else { (1.0 - dropout) * stray }
     }
 
-    pub(crate) fn mean(&self, column: usize, centre: f64, size: f64) -> f64 {
-        let [usual, _] = self.moments(column, centre, size);
-        self.tail(column).map_or(usual, |(chance, law)| usual + chance * (law.tail_mean() - usual))
+    /// The mean of a count, from its mean if it is no stray and the chance that it is one.
+    pub(crate) fn mean_with_strays(&self, column: usize, usual: f64, chance: f64) -> f64 {
+        self.tails.get(column).map_or(usual, |law| usual + chance * (law.predicted_mean(usual) - usual))
     }
 
     /// The mean and the variance of a count that is not a stray, or of a latent value.
@@ -194,8 +194,8 @@ impl CellLaw<'_> {
     }
 
     pub(crate) fn draw(&self, column: usize, centre: f64, size: f64, rng: &mut ChainRng) -> f64 {
-        if let Some((_, law)) = self.tail(column).filter(|(chance, _)| rng.random::<f64>() < *chance) {
-            return law.draw_tail(rng.random());
+        if let Some(law) = self.tails.get(column).filter(|_| rng.random::<f64>() < self.stray_chance(column)) {
+            return law.predict(self.moments(column, centre, size)[0], [rng.random(), rng.random()]);
         }
         let [noise, dropout] = self.noise(column);
         match self.family {

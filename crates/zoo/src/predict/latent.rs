@@ -12,6 +12,7 @@ use crate::linalg::{Rows, column_squares, scale_columns};
 use crate::numeric::gamma;
 use crate::parallel::get_or_build;
 use crate::predict::family::{RowBlock, Unknowns};
+use crate::predict::sparse::SparseFollower;
 use crate::row_rng::{RowRng, RowStreams, fingerprint};
 use crate::signal::row_model::RowModel;
 
@@ -19,6 +20,71 @@ use crate::signal::row_model::RowModel;
 pub(crate) const FOLLOWED_DRAWS: usize = 32;
 /// The steps that rows take first, to find their strays.
 const SETTLING_STEPS: usize = 5;
+
+/// A row's stream comes from its values, and not from its place.
+pub(crate) fn streams_of(values: &Array2<f64>, seed: u64) -> RowStreams {
+    let cells = |row: usize| values.line(row).iter().copied().enumerate().filter(|cell| !cell.1.is_nan());
+    RowStreams::new(seed, (0..values.nrows()).map(|row| fingerprint(cells(row))))
+}
+
+/// Draws what multiplies each row's noise, from its residuals alone. Its weight also answers to its scores, and so
+/// understates the noise of a row that is noisy and no more.
+pub(crate) fn noise_scales(
+    law: &RowLaw,
+    counts: &[f64],
+    squares: &[f64],
+    [means, deviations]: [&Array2<f64>; 2],
+    streams: &mut RowStreams,
+) -> Vec<f64> {
+    let (shape, size) = (law.row_shape().unwrap_or(f64::MAX), means.nrows() as f64);
+    let (explained, spare) = (column_squares(means), column_squares(deviations));
+    let scale = |(row, rng): (usize, &mut RowRng)| {
+        let freedom = (counts[row] - (size - spare[row]).max(0.0)).max(0.0);
+        ((shape + 0.5 * (squares[row] - explained[row]).max(0.0)) / gamma(shape + 0.5 * freedom, rng).max(1e-12)).sqrt()
+    };
+    streams.rngs.iter_mut().enumerate().map(scale).collect()
+}
+
+/// Is shown each column's cells, with their shares of outliers and the row of each.
+pub(crate) type Watch<'a> = &'a mut dyn FnMut(usize, ColumnCells<'_>, Contamination, &[u32]);
+
+/// Some rows on their way through the draws.
+pub(crate) trait Follower {
+    /// Redraws all that the rows leave unknown.
+    fn step(&mut self, law: &RowLaw, watch: Watch<'_>) -> Unknowns<'_>;
+}
+
+/// Rows whose gaps are drawn.
+struct DenseFollower<'a> {
+    own: FollowedRows,
+    laws: &'a [ColumnLaw],
+    places: Vec<u32>,
+    scales: Vec<f64>,
+}
+
+impl<'a> DenseFollower<'a> {
+    fn settled(block: &RowBlock, laws: &'a [ColumnLaw], law: &RowLaw, seed: u64) -> Self {
+        let mut own = FollowedRows::new(&block.values, block.known.clone(), laws, true, seed);
+        own.complete(law, false);
+        for _ in 0..SETTLING_STEPS {
+            own.redraw(law, laws, |_, _, _| {});
+            own.complete(law, false);
+        }
+        Self { own, laws, places: (0..block.values.nrows() as u32).collect(), scales: Vec::new() }
+    }
+}
+
+impl Follower for DenseFollower<'_> {
+    fn step(&mut self, law: &RowLaw, watch: Watch<'_>) -> Unknowns<'_> {
+        let Self { own, laws, places, scales } = self;
+        own.redraw(law, laws, |column, cells, shares| watch(column, cells, shares, places));
+        let Conditioned { squares, unknowns, .. } = own.complete(law, true);
+        let [mean, deviations] = unknowns.expect("they were asked for");
+        *scales = noise_scales(law, &own.rows.counts, &squares, [&mean, &deviations], &mut own.rngs);
+        let draw = scale_columns(deviations, scales) + &mean;
+        Unknowns { draw, mean: Some(mean), scales: Some(scales), cells: Some(own.latents.values.t()) }
+    }
+}
 
 /// Some rows, one draw of what they leave unknown, and their random streams.
 pub(crate) struct FollowedRows {
@@ -28,7 +94,7 @@ pub(crate) struct FollowedRows {
 }
 
 impl FollowedRows {
-    /// `values` are rows x the model's columns. A row's stream comes from its values, and not from its place.
+    /// `values` are rows x the model's columns.
     pub(crate) fn new(
         values: &Array2<f64>,
         known: Array2<f64>,
@@ -36,8 +102,7 @@ impl FollowedRows {
         is_robust: bool,
         seed: u64,
     ) -> Self {
-        let cells = |row: usize| values.line(row).iter().copied().enumerate().filter(|cell| !cell.1.is_nan());
-        let rngs = RowStreams::new(seed, (0..values.nrows()).map(|row| fingerprint(cells(row))));
+        let rngs = streams_of(values, seed);
         let rows = CodedRows::encode(values.view(), laws, known);
         Self { latents: rows.start(laws, is_robust), rows, rngs }
     }
@@ -47,19 +112,6 @@ impl FollowedRows {
         let conditioned = law.condition(&self.rows, &self.latents, &mut self.rngs, with_unknowns);
         conditioned.complete(&self.rows, &mut self.latents, law.row_shape(), 1.0, &mut self.rngs);
         conditioned
-    }
-
-    /// Draws what multiplies each row's noise, from its residuals alone. Its weight also answers to its scores, and so
-    /// understates the noise of a row that is noisy and no more.
-    fn noise_scales(&mut self, law: &RowLaw, squares: &[f64], [means, deviations]: [&Array2<f64>; 2]) -> Vec<f64> {
-        let (shape, size) = (law.row_shape().unwrap_or(f64::MAX), means.nrows() as f64);
-        let (explained, spare) = (column_squares(means), column_squares(deviations));
-        let scale = |(row, rng): (usize, &mut RowRng)| {
-            let freedom = (self.rows.counts[row] - (size - spare[row]).max(0.0)).max(0.0);
-            ((shape + 0.5 * (squares[row] - explained[row]).max(0.0)) / gamma(shape + 0.5 * freedom, rng).max(1e-12))
-                .sqrt()
-        };
-        self.rngs.rngs.iter_mut().enumerate().map(scale).collect()
     }
 
     /// Redraws the other latent cells, and shows `watch` each column's cells as it goes.
@@ -92,26 +144,21 @@ impl Predictor {
         &'a self,
         block: &RowBlock,
         steps: usize,
-        mut watch: impl FnMut(usize, ColumnCells<'_>, Contamination),
+        watch: Watch<'_>,
         mut visit: impl FnMut(&'a RowModel, Unknowns<'_>),
     ) {
         let (laws, draws) = (self.laws(), self.spread(FOLLOWED_DRAWS).zip(self.row_laws()).collect::<Vec<_>>());
-        let mut own = FollowedRows::new(&block.values, block.known.clone(), &laws, true, self.seed);
-        own.complete(draws[0].1, false);
-        for _ in 0..SETTLING_STEPS {
-            own.redraw(draws[0].1, &laws, |_, _, _| {});
-            own.complete(draws[0].1, false);
-        }
+        let mut rows: Box<dyn Follower> = if self.context.is_mostly_gaps {
+            let mut rows = SparseFollower::new(block, &laws, self.seed);
+            for _ in 0..SETTLING_STEPS {
+                rows.step(draws[0].1, &mut |_, _, _, _| {});
+            }
+            Box::new(rows)
+        } else {
+            Box::new(DenseFollower::settled(block, &laws, draws[0].1, self.seed))
+        };
         for &(model, law) in draws.iter().step_by((FOLLOWED_DRAWS / steps).max(1)).cycle().take(steps) {
-            own.redraw(law, &laws, &mut watch);
-            let Conditioned { squares, unknowns, .. } = own.complete(law, true);
-            let [mean, deviations] = unknowns.expect("they were asked for");
-            let scales = own.noise_scales(law, &squares, [&mean, &deviations]);
-            let draw = scale_columns(deviations, &scales) + &mean;
-            visit(
-                model,
-                Unknowns { draw, mean: Some(mean), scales: Some(&scales), cells: Some(own.latents.values.t()) },
-            );
+            visit(model, rows.step(law, watch));
         }
     }
 }

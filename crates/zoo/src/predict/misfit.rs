@@ -66,19 +66,12 @@ fn surprise_at(value: f64, shape: f64) -> f64 {
     shape * (value - 1.0 - value.ln())
 }
 
-/// Raises each row's entry of `worst` to half the squared misfit of its cell in one column.
-pub(crate) fn note_misfits(
-    law: &ColumnLaw,
-    cells: ColumnCells<'_>,
-    worst: &mut [f64],
-    mut each: impl FnMut(usize, f64),
-) {
-    for (row, worst) in worst.iter_mut().enumerate().filter(|(row, _)| !cells.codes[*row].is_nan()) {
-        let ([lower, upper], mean) = (law.interval(cells.codes[row]), cells.means[row]);
-        let misfit = 0.5 * ((lower - mean).max(mean - upper).max(0.0) / cells.sds[row]).powi(2);
-        *worst = worst.max(misfit);
-        each(row, misfit);
-    }
+/// The place of each of a column's cells that is not a gap, and half its squared misfit.
+fn misfits(law: &ColumnLaw, cells: ColumnCells<'_>) -> impl Iterator<Item = (usize, f64)> {
+    (0..cells.codes.len()).filter(move |&cell| !cells.codes[cell].is_nan()).map(move |cell| {
+        let ([lower, upper], mean) = (law.interval(cells.codes[cell]), cells.means[cell]);
+        (cell, 0.5 * ((lower - mean).max(mean - upper).max(0.0) / cells.sds[cell]).powi(2))
+    })
 }
 
 impl Misfit {
@@ -113,7 +106,7 @@ impl Predictor {
         }
         let (mut worst, mut is_exact) = (vec![0.0; count], vec![true; count]);
         law.for_each_column(&own.rows, &mut own.latents, |column, cells, values| {
-            note_misfits(&laws[column], cells, &mut worst, |_, _| {});
+            misfits(&laws[column], cells).for_each(|(row, misfit)| worst[row] = misfit.max(worst[row]));
             let is_continuous = laws[column].treatment() != Treatment::Ordinal;
             (0..count).for_each(|row| is_exact[row] &= is_continuous & (values[row] == cells.codes[row]));
         });
@@ -126,19 +119,22 @@ impl Predictor {
     pub(crate) fn follow_misfit(&self, block: &RowBlock, mut visit: impl FnMut(&RowModel, Unknowns<'_>)) -> Misfit {
         let (laws, count, limit) = (self.laws(), block.values.nrows(), self.suspicious_misfit());
         let (share, last) = ((FOLLOWED_DRAWS as f64).recip(), laws.len() - 1);
-        let [mut worst, mut mean_worst, mut weights] = [(); 3].map(|()| vec![0.0; count]);
+        let [mut worst, mut mean_worst, mut weights] = [(); 3].map(|()| vec![0.0_f64; count]);
         // For each doubtful cell: the sum of its doubts, and those of its latent mean and sd weighted by them.
         let mut doubts = BTreeMap::<[usize; 2], [f64; 3]>::new();
-        let watch = |column: usize, cells: ColumnCells<'_>, shares: Contamination| {
+        let watch = &mut |column: usize, cells: ColumnCells<'_>, shares: Contamination, rows: &[u32]| {
             let (law, may_stand_in) =
                 (&laws[column], shares.ends.iter().any(|share| *share > 0.01) || !laws[column].stand_ins().is_empty());
             let may_stray = law.treatment() != Treatment::Ordinal;
-            note_misfits(law, cells, &mut worst, |row, misfit| {
-                if may_stray && misfit > limit || may_stand_in && cells.codes[row].is_infinite() {
-                    let doubt = share * law.density(cells.codes[row], cells.means[row], cells.sds[row], shares).doubt;
-                    axpy(doubt, &[1.0, cells.means[row], cells.sds[row]], doubts.entry([row, column]).or_default());
+            for (cell, misfit) in misfits(law, cells) {
+                let (row, code, mean, sd) =
+                    (rows[cell] as usize, cells.codes[cell], cells.means[cell], cells.sds[cell]);
+                worst[row] = worst[row].max(misfit);
+                if may_stray && misfit > limit || may_stand_in && code.is_infinite() {
+                    let doubt = share * law.density(code, mean, sd, shares).doubt;
+                    axpy(doubt, &[1.0, mean, sd], doubts.entry([row, column]).or_default());
                 }
-            });
+            }
             if column == last {
                 mean_worst.iter_mut().zip(&mut worst).for_each(|(mean, worst)| *mean += share * std::mem::take(worst));
             }

@@ -8,6 +8,7 @@ pub(crate) mod latent;
 pub(crate) mod misfit;
 pub(crate) mod reconstruct;
 pub(crate) mod scores;
+pub(crate) mod sparse;
 pub(crate) mod tracker;
 
 use ndarray::{Array2, ArrayView2, Axis};

@@ -173,7 +173,8 @@ impl Predictor {
             rest.extend(chosen.iter().zip(is_plain).filter(|(_, is_plain)| !is_plain).map(|(row, _)| row));
         }
         rest.extend(partial);
-        let followed = self.in_blocks(rows, &rest, rows_per_block(self.columns()), |_, block, _| {
+        let size = if self.context.is_mostly_gaps { ROWS_AT_ONCE } else { rows_per_block(self.columns()) };
+        let followed = self.in_blocks(rows, &rest, size, |_, block, _| {
             let mut moments = ScoreMoments::default();
             let misfit = self.follow_misfit(&block, |model, unknowns| moments.add(model, &unknowns, &block.known));
             (moments.finish(), misfit)

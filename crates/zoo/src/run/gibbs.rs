@@ -32,6 +32,8 @@ const MOST_KEPT: usize = 2000;
 const FEWEST_KEPT: usize = 400;
 /// The work, in [`Likelihood::work`] for each chain, that a fit spends on converging before it may stop as settled.
 const ALLOWANCE: usize = 60_000_000;
+/// A table is large if that allowance is under this many sweeps.
+const LARGE_UNDER: usize = 3;
 /// The shortest first rounds of warm-up and of sampling, for costly fits whose chains start warm.
 const SHORTEST_WARMUP_ROUND: usize = 8;
 const SHORTEST_ROUND: usize = 16;
@@ -127,7 +129,9 @@ fn judge<L: Likelihood>(
     }
     // At rest, half of the draws would have a larger error.
     let later: Vec<&[Record]> = records.iter().map(|draws| &draws[draws.len() / 2..]).collect();
-    if settling.is_drifting() || Settling::new(&later).error < STALE_ERROR * settling.error {
+    let is_stale =
+        || settling.error > 1.0 && Settling::of_dimensions(&later, estimate).error < STALE_ERROR * settling.error;
+    if steps < budget && (settling.is_drifting() || is_stale()) {
         chains.draws_mut().for_each(|draws| drop(draws.drain(..draws.len() / 2)));
         chains.kernels_mut().for_each(|chain| drop(chain.snapshots.items.drain(..chain.snapshots.items.len() / 2)));
         return Verdict::NeedsDraws(chains.draws_per_chain());
@@ -137,28 +141,30 @@ fn judge<L: Likelihood>(
 
 pub(crate) fn sample(model: &impl Model, settings: &Settings, components: usize) -> Result<Sampled, Error> {
     let description = model.description();
-    let mut chains = Chains::new(settings.chains, settings.seed, &settings.control, |_, rng| {
+    let work = description.scouted_work.filter(|_| settings.may_settle());
+    let allowance = work.map_or(usize::MAX, |work| ALLOWANCE / work);
+    let is_large = allowance < LARGE_UNDER && settings.draws.is_none();
+    let count = if is_large { settings.chains.min(settings.fewest_chains) } else { settings.chains };
+    let mut chains = Chains::new(count, settings.seed, &settings.control, |_, rng| {
         let state = model.start(components, rng)?;
-        let snapshots =
-            EvenSample::new(snapshots_per_chain(&state.likelihood.snapshot(&state.factors), settings.chains));
+        let snapshots = EvenSample::new(snapshots_per_chain(&state.likelihood.snapshot(&state.factors), count));
         Ok::<_, Error>(Chain { state, threshold: description.threshold, trace: Vec::new(), snapshots })
     })?;
-    let affordable = MOST_RECORDED
-        / (settings.chains * chains.kernels().next().map_or(1, |chain| chain.state.record(chain.threshold).size()));
+    let affordable =
+        MOST_RECORDED / (count * chains.kernels().next().map_or(1, |chain| chain.state.record(chain.threshold).size()));
     Error::limit(
         "the number of draws per chain, for this many quantities,",
         settings.draws.unwrap_or(0),
         8 * affordable,
     )?;
     let budget = settings.budget.unwrap_or(budget(description.cells, components));
-    let work = chains.kernels().next().map_or(1, |chain| chain.state.likelihood.work(&chain.state.factors));
-    let allowance = if settings.may_settle() && description.is_scouted { ALLOWANCE / work.max(1) } else { usize::MAX };
     let longest = settings.budget.map_or((TRIAL_SHARE * budget as f64) as usize, |own| own / 10);
     match settings.warmup {
         Some(sweeps) => chains.warm_up(sweeps)?,
         None => warm_up(
             &mut chains,
-            (allowance / 16 * 2).clamp(SHORTEST_WARMUP_ROUND, FIRST_WARMUP_ROUND >> u8::from(description.is_scouted)),
+            (allowance / 16 * 2)
+                .clamp(SHORTEST_WARMUP_ROUND, FIRST_WARMUP_ROUND >> u8::from(description.scouted_work.is_some())),
             longest.min(allowance / 4),
         )?,
     }

@@ -40,8 +40,8 @@ pub(crate) struct Description {
     pub(crate) truncation: Truncation,
     /// The number of components to try first.
     pub(crate) components: usize,
-    /// Whether chains start from a scout's state, which is already warm.
-    pub(crate) is_scouted: bool,
+    /// If chains start from a scout's state, which is already warm, the [`Likelihood::work`] of its sweeps.
+    pub(crate) scouted_work: Option<usize>,
     /// How many components to report, if not as many as are detectable.
     pub(crate) reported: Option<usize>,
     /// The detection threshold, in units of noise.

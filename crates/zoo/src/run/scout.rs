@@ -15,6 +15,8 @@ pub(crate) const FIRST_COMPONENTS: usize = 12;
 const GLANCE: usize = 3;
 /// The sweeps that are compared with as many before them.
 const WINDOW: usize = 6;
+/// A strength that changes by less than this share in a window has arrived.
+const STEADY_SHARE: f64 = 0.015;
 const MOST_WINDOWS: usize = 30;
 /// A random stream that no chain uses. The data alone choose the model, so that every seed samples one posterior.
 const SCOUT_STREAM: usize = 1 << 20;
@@ -29,6 +31,8 @@ pub(crate) struct Scout<'a> {
     pub(crate) threshold: f64,
     /// The [`Likelihood::work`] to spend even if no trend shows.
     pub(crate) least_work: usize,
+    /// Whether the state comes from a scout of some of the rows.
+    pub(crate) is_warm: bool,
     pub(crate) settings: &'a Settings,
 }
 
@@ -41,14 +45,14 @@ impl Scout<'_> {
         }
     }
 
-    /// The log likelihood through some sweeps, and the dimension after them.
+    /// The log likelihood through some sweeps, and the detectable strengths after them.
     fn watch<L: Likelihood>(
         &self,
         state: &mut State<L>,
         sweeps: usize,
         done: &mut usize,
         rng: &mut ChainRng,
-    ) -> Result<(Array1<f64>, usize), Error> {
+    ) -> Result<(Array1<f64>, Vec<f64>), Error> {
         let mut trace = Vec::new();
         for _ in 0..sweeps {
             self.settings.control.check()?;
@@ -61,10 +65,11 @@ impl Scout<'_> {
                 total: done.next_multiple_of(8 * WINDOW),
             });
         }
-        let dimension = state.record(self.threshold).dimension;
+        let record = state.record(self.threshold);
+        let dimension = record.dimension;
         self.settings.on_answer.tell(AnswerSoFar { estimate: dimension, mean: dimension as f64, mean_mcse: None });
         state.likelihood.revise(&mut state.factors, rng);
-        Ok((trace.into(), dimension))
+        Ok((trace.into(), record.strengths()[..dimension].to_vec()))
     }
 
     /// Sweeps until the state shows no trend and has components to spare.
@@ -72,7 +77,7 @@ impl Scout<'_> {
         let (most, grows, done) = (self.truncation.most(), matches!(self.truncation, Truncation::Grow(_)), &mut 0);
         let (mut earlier, mut windows) = (self.watch(state, GLANCE, done, rng)?, 0);
         loop {
-            let (components, dimension) = (state.factors.free.len(), earlier.1);
+            let (components, dimension) = (state.factors.free.len(), earlier.1.len());
             // A cut that is close makes the noise seem larger, and so hides some dimensions.
             if grows && components < most && with_spare(dimension) > components + 1 + components / 32 {
                 let more = if dimension + components / 16 >= components {
@@ -86,17 +91,22 @@ impl Scout<'_> {
                 earlier = self.watch(state, GLANCE, done, rng)?;
                 continue;
             }
-            let (trace, later) = self.watch(state, WINDOW, done, rng)?;
+            let (trace, strengths) = self.watch(state, WINDOW, done, rng)?;
+            let later = strengths.len();
             let rise = trace.mean().zip(earlier.0.mean()).map_or(0.0, |(later, earlier)| later - earlier);
             // At rest, the log likelihood varies by about the root of the number of unknowns.
             let unknowns = components * state.factors.vectors.0.iter().map(Array2::ncols).sum::<usize>();
-            let is_steady = rise.abs() < 1.5 * (unknowns as f64).sqrt().max(trace.std(1.0).min(0.1 * unknowns as f64))
-                && later.abs_diff(dimension) <= dimension / 40;
+            let is_level = rise.abs() < 1.5 * (unknowns as f64).sqrt().max(trace.std(1.0).min(0.1 * unknowns as f64));
+            // In a large table it can go on rising for the sake of details that leave every strength as it is.
+            let is_known = later == dimension
+                && later > 0
+                && strengths.iter().zip(&earlier.1).all(|(now, then)| (now / then - 1.0).abs() < STEADY_SHARE);
+            let is_steady = is_known || is_level && later.abs_diff(dimension) <= dimension / 40;
             windows += 1;
-            earlier = (trace, later);
+            earlier = (trace, strengths);
             let spare = with_spare(later.max(dimension));
             let is_done =
-                is_steady && windows > 1 && windows * WINDOW * state.likelihood.work(&state.factors) >= self.least_work
+                is_steady && (windows > 1 || self.is_warm) && windows * WINDOW * state.work() >= self.least_work
                     || windows >= MOST_WINDOWS;
             if grows && (components > spare + spare / 4 + 8 || is_done && components > spare) {
                 state.resize(spare, rng);

@@ -67,12 +67,16 @@ pub(crate) struct Settling {
 impl Settling {
     /// The chains must be of one length, and not empty.
     pub(crate) fn new(chains: &[&[Record]]) -> Self {
+        Self::of_dimensions(chains, mode(&dimension_counts(chains.iter().copied().flatten())))
+    }
+
+    /// The same, with this many dimensions taken for detectable.
+    pub(crate) fn of_dimensions(chains: &[&[Record]], detectable: usize) -> Self {
         let (first, dimension) = (&chains[0][0], Precision::new(chains, |record| record.dimension as f64));
         let strength = |index: usize| {
             // On a log scale, since a strength has a long tail where some column's noise may be tiny.
             Precision::new(chains, |record| record.strengths()[index].max(1e-9).ln()).excess(1.0)
         };
-        let detectable = mode(&dimension_counts(chains.iter().copied().flatten()));
         let strengths: Vec<[f64; 2]> = (0..detectable).into_par_iter().map(strength).collect();
         let mut errors: Vec<f64> = strengths.iter().map(|[error, _]| *error).collect();
         errors.sort_by(|first, second| second.total_cmp(first));
@@ -95,7 +99,7 @@ impl Settling {
                 // While strays are still being found, what they will explain passes for dimensions.
                 "stray_share" => {
                     let own = noise();
-                    excesses.push([0.0, own.over((SHARE_OF_SD * own.sd).max(STRAY_ERROR))[1]]);
+                    excesses.push([0.0, own.over((SHARE_OF_SD * own.sd).max(STRAY_ERROR).max(0.9 * own.error))[1]]);
                 }
                 _ => {}
             }

@@ -88,3 +88,23 @@ fn sparse_ratings_are_predicted_better_than_by_row_and_column_means() {
     let error = |guesses: &Array2<f64>| root_mean_square(gaps.iter().map(|&gap| guesses[gap] - ratings[gap]));
     assert_between(error(&filled) / error(&additive_fit(&table)), 0.0, 0.85);
 }
+
+#[test]
+fn a_table_that_is_mostly_gaps_is_scored_filled_and_screened() {
+    let rng = &mut rng(24);
+    let Truth { means, values, .. } = Truth::reals((300, 150), 3, rng);
+    let mut table = with_gaps(values.view(), 0.85, rng);
+    table[[4, 7]] = values[[4, 7]] + 30.0 * NOISE_SD;
+    let fit = pca(&table, 3);
+    let filled = fit.impute_with_intervals(&table, 0.9).unwrap();
+    let gaps = gaps(&table, &[&filled.mean]);
+    let covered = |&gap: &(usize, usize)| (filled.lower[gap]..=filled.upper[gap]).contains(&values[gap]);
+    assert_between(share(gaps.iter().map(covered)), 0.88, 0.92);
+    let error = |guesses: &Array2<f64>| root_mean_square(gaps.iter().map(|&gap| guesses[gap] - values[gap]));
+    assert_between(error(&filled.mean) / error(&means), 1.0, 1.2);
+    assert!(fit.misfit(&table).unwrap().strays.iter().any(|stray| (stray.row, stray.column) == (4, 7)));
+
+    // A row's scores do not depend on the rows that come with it.
+    let (all, alone) = (fit.project(&table).unwrap(), fit.project(&table.select(Axis(0), &[9])).unwrap());
+    assert_between(root_mean_square(&all.mean.row(9) - &alone.mean.row(0)), 0.0, 1e-6);
+}

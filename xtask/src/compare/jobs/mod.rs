@@ -5,6 +5,7 @@ mod imputation;
 mod plumbing;
 mod posteriors;
 mod shapes;
+mod tables;
 mod zoo;
 
 use std::fmt;
@@ -19,11 +20,12 @@ pub(super) struct Job {
     pub(super) run: fn(&Bench, &mut Section) -> Result<()>,
 }
 
-pub(super) const JOBS: [Job; 10] = [
+pub(super) const JOBS: [Job; 11] = [
     Job { name: "faces-advi", run: faces::advi },
     Job { name: "faces-exact", run: faces::exact },
     Job { name: "basic-pca", run: zoo::basic_pca },
     Job { name: "adaptive", run: zoo::adaptive },
+    Job { name: "tables", run: tables::run },
     Job { name: "imputation", run: imputation::run },
     Job { name: "posteriordb", run: posteriors::run },
     Job { name: "summaries", run: plumbing::summaries },

@@ -27,7 +27,7 @@ pub(super) fn summaries(bench: &Bench, section: &mut Section) -> Result<()> {
     let cells = |seconds: f64, ess: f64, rhat: f64| [number(seconds), format!("{ess:.1}"), format!("{rhat:.5}")];
     table.row(["stickbreak".into()].into_iter().chain(cells(seconds, mean(|own| own.ess_bulk), mean(|own| own.rhat))));
     for python in [bench.arguments.rivals.arviz()?, bench.arguments.rivals.python()?] {
-        for run in Peer::new(bench, "summaries.py")?.with_python(python).run(bench, section, job.clone())? {
+        for run in Peer::with_own_python(bench, "summaries.py", python).run(bench, section, job.clone())? {
             let ratio = times(run.seconds / seconds);
             section.headline(
                 format!("Summarising {} quantities, time: {}", number(count as f64), run.program),

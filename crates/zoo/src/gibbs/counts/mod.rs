@@ -85,6 +85,17 @@ impl Counts {
         }
     }
 
+    /// With what was learned of the columns, for a problem that has the same ones.
+    pub(crate) fn for_more_rows(&self, problem: Arc<CountProblem>) -> Self {
+        let mut own = Self::new(problem, self.dispersions.centre, 0);
+        (own.intercept, own.dispersions) = (self.intercept, self.dispersions.clone());
+        own.tunings[Side::Columns].clone_from(&self.tunings[Side::Columns]);
+        if let (Some(own), Some(earlier)) = (&mut own.outliers, self.outliers.clone()) {
+            (own.shares, own.log_rarities, own.kept) = (earlier.shares, earlier.log_rarities, earlier.kept);
+        }
+        own
+    }
+
     fn noises(&self) -> CountNoises {
         CountNoises::new(self.dispersions.values(), None)
     }
@@ -300,10 +311,14 @@ impl Counts {
         self.change_dispersions(factors, |dispersions, judge| dispersions.climb(judge, &priors, rng));
     }
 
+    pub(crate) fn climb_side(&mut self, factors: &mut Factors, side: Side, rng: &mut ChainRng) {
+        self.update_side(factors, side, rng, |regression, point, _, _| regression.climb(point, 2));
+    }
+
     /// Uphill steps of every line.
     pub(crate) fn climb_lines(&mut self, factors: &mut Factors, rng: &mut ChainRng) {
         for side in [Side::Columns, Side::Rows] {
-            self.update_side(factors, side, rng, |regression, point, _, _| regression.climb(point, 2));
+            self.climb_side(factors, side, rng);
             self.learn(factors, 0.0);
         }
     }

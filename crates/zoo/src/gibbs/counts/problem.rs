@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ndarray::{Array1, Array2, s};
+use rayon::prelude::*;
 use stickbreak_diagnostics::median;
 
 use crate::data::covariates::known_vectors;
@@ -12,7 +13,7 @@ use crate::data::sparse_rows::Lists;
 use crate::family::counts::{CountFamily, CountNoises};
 use crate::family::stray_counts::StrayCounts;
 use crate::gibbs::counts::pass::{CountLines, LineModel, PSEUDOCOUNT, Pass, blocks};
-use crate::linalg::Rows;
+use crate::linalg::{Rows, gather_columns};
 use crate::numeric::AcceptanceRule;
 use crate::parallel::in_pieces;
 use crate::settings::Priors;
@@ -115,7 +116,41 @@ impl Regressors {
     }
 }
 
+/// The lines of each side, the margins, and each column's histogram if there are outliers.
+pub(crate) fn arrange(
+    counts: &Sides<StoredCounts>,
+    family: CountFamily,
+    with_effects: bool,
+) -> (Sides<CountLines>, Margins, Vec<Histogram>) {
+    let with_strays = family == CountFamily::Contaminated;
+    let usual = if with_strays { CountFamily::NegativeBinomial } else { family };
+    let columns = 0..if with_strays { counts[Side::Columns].shape()[1] } else { 0 };
+    (
+        Sides(Side::BOTH.map(|side| CountLines::new(&counts[side], side, usual))),
+        Margins::new(counts, with_effects, with_strays),
+        columns.into_par_iter().map(|column| counts[Side::Columns].histogram(column)).collect(),
+    )
+}
+
 impl CountProblem {
+    /// The same problem for some rows of a table with outliers.
+    pub(crate) fn of_rows(&self, rows: &[usize]) -> Self {
+        let by_row = self.counts.subset(rows);
+        let counts = Sides([by_row.clone(), by_row.transposed()]);
+        let (lines, margins, column_histograms) = arrange(&counts, self.family, self.with_effects);
+        Self {
+            counts: by_row,
+            lines,
+            histogram: None,
+            column_histograms,
+            stray_laws: self.stray_laws.clone(),
+            margins,
+            terms: gather_columns(self.terms.view(), rows),
+            threshold: self.threshold * (rows.len() as f64 / self.counts.shape()[1] as f64).powf(0.25),
+            ..*self
+        }
+    }
+
     pub(crate) fn is_overdispersed(&self) -> bool {
         matches!(self.family, CountFamily::NegativeBinomial | CountFamily::Contaminated)
     }

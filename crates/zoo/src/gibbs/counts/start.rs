@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array2, s};
+use ndarray::{Array2, Axis, concatenate, s};
 use stickbreak_autodiff::kernels::axpy;
 use stickbreak_samplers::ChainRng;
 
@@ -11,7 +11,7 @@ use crate::gibbs::State;
 use crate::gibbs::counts::Counts;
 use crate::gibbs::counts::pass::CellValue;
 use crate::gibbs::counts::problem::CountProblem;
-use crate::linalg::{Real, Rows, orthonormal, scale_columns, squared_norm};
+use crate::linalg::{Real, Rows, orthonormal, row_major, scale_columns, squared_norm};
 use crate::numeric::{mean, normals};
 use crate::signal::factors::{Factors, Side, Sides};
 use crate::signal::stick::{WeightPrior, Weighting, log_length};
@@ -56,6 +56,44 @@ pub(crate) fn start_counts(
     }
     likelihood.resize_signal(&mut factors, &prior, components, rng);
     State { factors, prior, likelihood }
+}
+
+/// A state for all the rows of a table, with this many components, from a state for some of them.
+pub(crate) fn extend_to(
+    part: &State<Counts>,
+    problem: &Arc<CountProblem>,
+    components: usize,
+    rng: &mut ChainRng,
+) -> State<Counts> {
+    let (mut factors, [_, rows, columns]) = (part.factors.clone(), problem.counts.shape());
+    let (ends, last, free) = (usize::from(problem.with_effects), factors.len() - 1, factors.free.clone());
+    let mut vectors = Array2::zeros((factors.len(), rows));
+    vectors.slice_mut(s![..ends, ..]).fill(1.0);
+    vectors.slice_mut(s![ends..free.start, ..]).assign(&problem.terms);
+    if problem.with_effects {
+        vectors.row_mut(last).scaled_add((-factors.log_weights[last]).exp(), &problem.margins.effects[Side::Rows]);
+    }
+    (factors.vectors[Side::Rows], factors.lines) = (vectors, Sides([rows, columns]));
+
+    let mut likelihood = part.likelihood.for_more_rows(problem.clone());
+    likelihood.learn(&factors, 0.0);
+    let steps = likelihood.typical[Side::Rows].imitate(&factors.design(Side::Rows), |weighted| {
+        let blocks = likelihood.map_blocks(Side::Rows, &factors, |pass, _| {
+            pass.evaluate(CellValue::LogRatio(f64::INFINITY));
+            pass.along(weighted)
+        });
+        let blocks: Vec<_> = blocks.iter().map(|block| block.view()).collect();
+        row_major(concatenate(Axis(1), &blocks).expect("blocks have the same unknowns").view())
+    });
+    factors.vectors[Side::Rows].slice_mut(s![free.start.., ..]).scaled_add(1.0, &steps);
+    for _ in 0..LATER_CLIMBS {
+        likelihood.learn(&factors, 0.0);
+        likelihood.climb_side(&mut factors, Side::Rows, rng);
+    }
+    likelihood.draw_strays(&factors, false, rng);
+    let mut state = State { factors, prior: part.prior, likelihood };
+    state.resize(components, rng);
+    state
 }
 
 /// The singular value of a signal that shows as `seen` under noise of sd 1 (Baik and Silverstein 2006), or one well

@@ -25,6 +25,11 @@ pub(crate) fn rows_per_block(columns: usize) -> usize {
     (CELLS_IN_CACHE / columns.max(1)).clamp(32, 256).next_multiple_of(8)
 }
 
+/// The weight of a row that has this many values and this squared Mahalanobis distance.
+pub(crate) fn draw_weight(shape: f64, count: f64, square: f64, rng: &mut impl rand::Rng) -> f64 {
+    (gamma(shape + 0.5 * count, rng) / (shape + 0.5 * square)).max(1e-100)
+}
+
 /// Some rows as the families see them.
 #[derive(Clone)]
 pub(crate) struct CodedRows {
@@ -159,8 +164,7 @@ impl Conditioned {
     ) {
         if let Some(shape) = shape {
             for (row, (weight, rng)) in latents.weights.iter_mut().zip(&mut streams.rngs).enumerate() {
-                let rate = shape + 0.5 * self.squares[row] / (widening * widening);
-                *weight = (gamma(shape + 0.5 * rows.counts[row], rng) / rate).max(1e-100);
+                *weight = draw_weight(shape, rows.counts[row], self.squares[row] / (widening * widening), rng);
             }
         }
         for (gap, [mean, signal, noise]) in rows.gaps().zip(&self.gaps) {

@@ -11,12 +11,12 @@ use stickbreak_samplers::ChainRng;
 use crate::family::latent::ColumnLaw;
 use crate::family::outliers::{Contamination, KindCounts, Outliers, ROW_SHAPE_PRIOR, STAND_IN_PRIOR, draw_stray_share};
 use crate::gibbs::normal::Gaussian;
-use crate::gibbs::normal::block::{CodedRows, RowLaw};
+use crate::gibbs::normal::block::{CodedRows, RowLaw, draw_weight};
 use crate::gibbs::normal::latents::{Latents, for_each_sparse_column, map_blocks};
 use crate::gibbs::normal::noise::Noise;
 use crate::gibbs::normal::table::{Layout, SparseCodes};
 use crate::linalg::{column_squares, row_major};
-use crate::numeric::{dirichlet, gamma, mean, slice};
+use crate::numeric::{dirichlet, mean, slice};
 use crate::row_rng::RowStreams;
 use crate::signal::factors::{Factors, Side};
 use crate::signal::stick::{WeightPrior, Weighting, log_length};
@@ -201,8 +201,7 @@ impl Gaussian {
         if let Some(shape) = &mut outliers.row_shape {
             *shape = if is_learning { rows.draw_shape(*shape, rng) } else { *shape };
             for (row, weight) in weights.iter_mut().enumerate() {
-                *weight =
-                    (gamma(*shape + 0.5 * rows.counts[row], rng) / (*shape + 0.5 * rows.squares[row])).max(1e-100);
+                *weight = draw_weight(*shape, rows.counts[row], rows.squares[row], rng);
             }
         }
         counts

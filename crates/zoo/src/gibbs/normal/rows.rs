@@ -80,7 +80,13 @@ impl RowPosterior {
         )
     }
 
-    fn by_column(&self) -> &LineMajor {
+    /// What a row's known vectors add to one of its cells.
+    #[inline(always)]
+    pub(crate) fn offset(&self, known: &Array2<f64>, row: usize, column: usize) -> f64 {
+        (0..known.nrows()).map(|vector| known[[vector, row]] * self.offsets[[vector, column]]).sum()
+    }
+
+    pub(crate) fn by_column(&self) -> &LineMajor {
         self.by_column.get_or_init(|| LineMajor::new(self.design.view()))
     }
 
@@ -106,9 +112,7 @@ impl RowPosterior {
         let (size, design) = (self.design.nrows(), self.by_column());
         let (log_constants, mut log_noise) = (self.log_constants(), 0.0);
         let mut standardise = |row: usize, column: usize, value: f64| {
-            let offset: f64 =
-                (0..known.nrows()).map(|vector| known[[vector, row]] * self.offsets[[vector, column]]).sum();
-            let standard = (value - offset) * self.inverse_sds[column];
+            let standard = (value - self.offset(known, row, column)) * self.inverse_sds[column];
             log_noise += log_constants[column] - 0.5 * standard * standard;
             standard
         };

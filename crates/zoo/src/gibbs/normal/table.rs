@@ -50,6 +50,17 @@ pub(crate) struct SparseCodes {
     pub(crate) places: Vec<usize>,
 }
 
+impl SparseCodes {
+    pub(crate) fn new(codes: &SparseRows) -> Self {
+        let by_column = codes.transposed();
+        let mut places = codes.clone();
+        places.values.iter_mut().zip(0_u32..).for_each(|(value, place)| *value = place.into());
+        let places = places.transposed().values.into_iter().map(|place| place as usize).collect();
+        let (row_lists, column_lists) = (codes.shorter_lists(), by_column.shorter_lists());
+        Self { row_lists, column_lists, by_column, places }
+    }
+}
+
 /// Two routes to one posterior, and one for tables too long to hold.
 #[derive(Clone)]
 pub(crate) enum Layout {
@@ -120,12 +131,7 @@ impl CodedTable {
                 (0..rows.len()).step_by(size).map(|first| block(first..rows.len().min(first + size))).collect(),
             )
         } else {
-            let by_column = codes.transposed();
-            let mut places = codes.clone();
-            places.values.iter_mut().zip(0_u32..).for_each(|(value, place)| *value = place.into());
-            let places = places.transposed().values.into_iter().map(|place| place as usize).collect();
-            let (row_lists, column_lists) = (codes.shorter_lists(), by_column.shorter_lists());
-            Layout::Sparse(Arc::new(SparseCodes { row_lists, column_lists, by_column, places }))
+            Layout::Sparse(Arc::new(SparseCodes::new(&codes)))
         };
         Self {
             map,

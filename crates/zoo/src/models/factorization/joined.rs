@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use ndarray::s;
-use rayon::prelude::*;
 use stickbreak_samplers::ChainRng;
 
 use crate::data::counts::{CountData, MOST_STORED_CELLS};
@@ -21,15 +20,15 @@ use crate::fit::parts::Question;
 use crate::fit::predictor::{Family, RowContext, SIMULATED_FROM};
 use crate::gibbs::State;
 use crate::gibbs::counts::Counts;
-use crate::gibbs::counts::pass::CountLines;
-use crate::gibbs::counts::problem::{CountProblem, Margins};
+use crate::gibbs::counts::problem::{CountProblem, arrange};
 use crate::gibbs::counts::quantities::typical_shared_signal;
 use crate::gibbs::counts::start::start_counts;
 use crate::linalg::row_major;
 use crate::models::factorization::FactorizationOptions;
-use crate::run::scout::{Scout, fork, scout_rng};
+use crate::models::factorization::scout::scout;
+use crate::run::scout::fork;
 use crate::run::truncation::Truncation;
-use crate::run::{Description, Model, check_size};
+use crate::run::{Description, Model};
 use crate::settings::{Settings, Variant};
 use crate::signal::factors::{Side, Sides};
 use crate::signal::record::detection_threshold;
@@ -37,8 +36,6 @@ use crate::signal::stick::{WeightPrior, Weighting};
 
 /// The published model's truncation.
 const BASIC_COMPONENTS: usize = 30;
-/// Counts start at a mode, with too little noise, and leave it too slowly for a short window to show.
-const SCOUT_WORK: usize = 120_000_000;
 /// A line is named when this share of its cells are strays or dropouts.
 const STRAY_LINE: f64 = 0.5;
 
@@ -118,7 +115,7 @@ impl CountModel {
             shape: data.shape,
             truncation,
             components: truncation.most(),
-            is_scouted: false,
+            scouted_work: None,
             reported: options.dimensions,
             threshold: detection_threshold(rows, columns),
             cells: data.counts.shape().iter().product(),
@@ -136,21 +133,15 @@ impl CountModel {
             notes,
         };
 
-        let (priors, with_strays) = (settings.priors, family == CountFamily::Contaminated);
-        let histogram = |column: usize| counts[Side::Columns].histogram(column);
+        let (priors, (lines, margins, column_histograms)) = (settings.priors, arrange(&counts, family, with_effects));
         let problem = CountProblem {
-            lines: Sides(Side::BOTH.map(|side| {
-                CountLines::new(&counts[side], side, if with_strays { CountFamily::NegativeBinomial } else { family })
-            })),
+            lines,
             family,
             histogram: data.histogram.clone(),
             log_constant,
-            column_histograms: (0..if with_strays { data.shape.columns } else { 0 })
-                .into_par_iter()
-                .map(histogram)
-                .collect(),
+            column_histograms,
             stray_laws: Vec::new(),
-            margins: Margins::new(&counts, with_effects, with_strays),
+            margins,
             counts: counts[Side::Rows].clone(),
             terms,
             threshold: description.threshold,
@@ -176,17 +167,9 @@ impl CountModel {
         }
         let problem = Arc::get_mut(&mut self.problem).expect("no chain has started");
         problem.stray_laws = problem.column_histograms.iter().map(StrayCounts::for_column).collect();
-        let (description, rng) = (&mut self.description, &mut scout_rng());
-        let scout = Scout {
-            truncation: description.truncation,
-            threshold: description.threshold,
-            least_work: SCOUT_WORK,
-            settings,
-        };
-        check_size(description.lines, settings.chains, scout.first_components())?;
-        let mut state = start_counts(&self.problem, self.prior, scout.first_components(), rng);
-        scout.run(&mut state, rng)?;
-        (description.components, description.is_scouted) = (state.factors.free.len(), true);
+        let description = &mut self.description;
+        let state = scout(&self.problem, self.prior, description.truncation, settings)?;
+        (description.components, description.scouted_work) = (state.factors.free.len(), Some(state.work()));
         let lone = typical_shared_signal(&state.likelihood, &state.factors).lone_lines;
         for ((side, kind), outliers) in
             [(Side::Rows, "row"), (Side::Columns, "column")].into_iter().zip(state.likelihood.outliers.iter().cycle())

@@ -7,6 +7,7 @@
 //! dropouts and strays.
 
 pub(crate) mod joined;
+mod scout;
 
 use ndarray::{ArrayView2, ArrayView3};
 use stickbreak_diagnostics::{Calibrated, Calibration};

@@ -147,7 +147,13 @@ impl<'a> Pca<'a> {
 
     pub(crate) fn scout(&self) -> Result<Scout<'a>, Error> {
         let truncation = self.model.truncation(&self.table, &mut Vec::new())?;
-        Ok(Scout { truncation, threshold: self.table.threshold(), least_work: 0, settings: &self.model.settings })
+        Ok(Scout {
+            truncation,
+            threshold: self.table.threshold(),
+            least_work: 0,
+            is_warm: false,
+            settings: &self.model.settings,
+        })
     }
 
     pub(crate) fn joined(self) -> Result<JoinedPca, Error> {
@@ -167,7 +173,7 @@ impl<'a> Pca<'a> {
             shape: data.shape(),
             truncation,
             components: scouted.as_ref().map_or(truncation.most(), |state| state.factors.free.len()),
-            is_scouted: scouted.is_some(),
+            scouted_work: scouted.as_ref().map(State::work),
             reported: model.options.dimensions,
             threshold: table.threshold(),
             cells: if is_reduced { table.columns().pow(2) } else { table.codes.len_of_cells() },
@@ -180,6 +186,7 @@ impl<'a> Pca<'a> {
                 weights: weights.iter().step_by(weights.len().div_ceil(SIMULATED_FROM).max(1)).copied().collect(),
                 rows: table.rows,
                 carry_over: table.carry_over,
+                is_mostly_gaps: 4 * table.codes.len_of_cells() < table.codes.len() * table.columns(),
                 ..RowContext::default()
             },
             sample: data.sample.cells.dense(checked.into_iter()),
