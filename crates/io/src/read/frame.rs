@@ -18,6 +18,18 @@ pub(crate) type Visit<'a> = &'a mut dyn FnMut(Block) -> Result<()>;
 /// About how many cells a block holds: enough to share among threads, few enough to stay in cache.
 pub(crate) const BLOCK_CELLS: usize = 1 << 19;
 
+/// Visits each block while idle threads decode the next.
+pub(crate) fn visit_one_behind(mut blocks: impl Iterator<Item = Result<Block>> + Send, visit: Visit<'_>) -> Result<()> {
+    let mut next = blocks.next();
+    while let Some(block) = next.take().transpose()? {
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| next = blocks.next());
+            visit(block)
+        })?;
+    }
+    Ok(())
+}
+
 /// A file, or a folder of files, of named columns.
 pub(crate) trait Frame: Send + Sync {
     fn schema(&self) -> &Schema;

@@ -6,6 +6,7 @@ const TOLERANCE: f64 = 0.005;
 const EVIDENCE: f64 = 12.0;
 /// A line of totals may hold a few cells that are not sums, such as a mean rate.
 const MOST_EXCEPTIONS: usize = 3;
+const GLANCE: usize = 12;
 
 /// Some lines added up, position by position. A gap counts as zero, as it does in a spreadsheet's sum.
 struct Run {
@@ -30,9 +31,14 @@ impl Run {
     }
 
     /// The sum, the sum of squares and the largest square of these runs together, at one position.
-    fn joined(runs: &[&Self], at: usize) -> [f64; 3] {
+    #[inline(always)]
+    fn joined<const N: usize>(runs: [&Self; N], at: usize) -> [f64; 3] {
         runs.iter().fold([0.0; 3], |[sum, squares, largest], run| {
-            [sum + run.sums[at], squares + run.squares[at], largest.max(run.largest_squares[at])]
+            [
+                sum + run.sums[at],
+                squares + run.squares[at],
+                if run.largest_squares[at] > largest { run.largest_squares[at] } else { largest },
+            ]
         })
     }
 }
@@ -58,12 +64,12 @@ impl Sums {
         if self.lines == 0 {
             self.first_line = line.to_vec();
             self.first.add(line);
-        } else if self.is_sum(line, &[&self.first, &self.closed, &self.open]) || self.is_sum(line, &[&self.open]) {
+        } else if self.is_sum(line, [&self.first, &self.closed, &self.open]) || self.is_sum(line, [&self.open]) {
             self.found.push(self.lines);
             let open = std::mem::replace(&mut self.open, Run::new(line.len()));
             for at in 0..line.len() {
                 [self.closed.sums[at], self.closed.squares[at], self.closed.largest_squares[at]] =
-                    Run::joined(&[&self.closed, &open], at);
+                    Run::joined([&self.closed, &open], at);
             }
         } else {
             self.open.add(line);
@@ -73,14 +79,22 @@ impl Sums {
 
     /// The lines, counted from 0, that sum those before them or all those after.
     pub(super) fn finish(mut self) -> Vec<usize> {
-        if self.is_sum(&self.first_line, &[&self.closed, &self.open]) {
+        if self.is_sum(&self.first_line, [&self.closed, &self.open]) {
             self.found.insert(0, 0);
         }
         self.found
     }
 
-    fn is_sum(&self, line: &[f64], runs: &[&Run]) -> bool {
+    fn is_sum<const N: usize>(&self, line: &[f64], runs: [&Run; N]) -> bool {
         let most_exceptions = MOST_EXCEPTIONS.min(line.len() / 5);
+        // Nearly every line is refused on its first cells, which spares it the logarithms below.
+        let is_far_off = |&at: &usize| {
+            let [sum, squares, _] = Run::joined(runs, at);
+            (line[at] - sum).powi(2) > (TOLERANCE.powi(2) + 1e-20) * squares
+        };
+        if (0..line.len().min(GLANCE)).filter(is_far_off).count() > most_exceptions {
+            return false;
+        }
         let (mut exceptions, mut bits, mut own_squares, mut all_squares) = (0, 0.0, 0.0, 0.0);
         for (at, &cell) in line.iter().enumerate().filter(|(_, cell)| !cell.is_nan()) {
             let [sum, squares, largest] = Run::joined(runs, at);

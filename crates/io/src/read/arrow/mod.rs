@@ -16,7 +16,7 @@ use rayon::prelude::*;
 pub(super) use self::fields::{Origin, member};
 pub(super) use self::memory::Batches;
 use self::numbers::Fault;
-use super::frame::{BLOCK_CELLS, Frame, Schema, Visit};
+use super::frame::{self, BLOCK_CELLS, Frame, Schema, Visit};
 use super::number::{self, NumberFormat};
 use super::options::{Decimal, ReadOptions};
 use super::rewrite::{BatchRewriter, Plan, Rewriter, Stored};
@@ -249,11 +249,12 @@ impl Frame for ArrowFrame {
         for (part, &rows) in self.parts.rows().iter().enumerate() {
             let source = self.parts.open(part)?;
             let (mut values, mut labels) = (readers(values), readers(labels));
-            for first in (0..rows).step_by(step) {
+            let blocks = (0..rows).step_by(step).map(|first| {
                 let first_row = (first, rows_before + first);
                 let span = Span { source: source.as_ref(), part, first_row, rows: step.min(rows - first), step };
-                visit(self.block(&mut values, &mut labels, &span)?)?;
-            }
+                self.block(&mut values, &mut labels, &span)
+            });
+            frame::visit_one_behind(blocks, visit)?;
             rows_before += rows;
         }
         self.parts.check_unchanged()

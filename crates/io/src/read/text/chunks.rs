@@ -31,7 +31,7 @@ pub(crate) struct Chunk {
 
 pub(crate) struct Chunks<'a> {
     path: &'a Path,
-    text: Box<dyn Read>,
+    text: Box<dyn Read + Send>,
     delimiter: u8,
     start: usize,
     unfinished: Vec<u8>,

@@ -236,10 +236,10 @@ impl Frame for TextFrame {
     fn scan(&self, values: &[usize], labels: &[usize], visit: Visit<'_>) -> Result<()> {
         let slots = self.slots(values, labels);
         let mut chunks = self.chunks()?;
-        loop {
+        let mut next_block = || loop {
             let round = chunks.by_ref().take(CHUNKS_PER_BLOCK).collect::<Result<Vec<_>>>()?;
             if round.is_empty() {
-                return self.text.check_unchanged();
+                return Ok(None);
             }
             let parts: Vec<_> =
                 round.par_iter().map(|chunk| self.parse(chunk, &slots, values.len(), labels.len())).collect();
@@ -254,9 +254,11 @@ impl Frame for TextFrame {
             }
             if rows > 0 {
                 let values = super::source::matrix(&self.text.path, rows, values.len(), cells)?;
-                visit(Block { values, labels: texts })?;
+                return Ok(Some(Block { values, labels: texts }));
             }
-        }
+        };
+        super::frame::visit_one_behind(std::iter::from_fn(|| next_block().transpose()), visit)?;
+        self.text.check_unchanged()
     }
 
     fn locate(&self, row: usize) -> Place {

@@ -169,7 +169,7 @@ fn join<'a>(cells: impl Iterator<Item = Cow<'a, str>>, delimiter: u8) -> String 
 /// Copies a file's own bytes, given offsets in its decoded text. Encoding that text again would not always give them.
 struct Copy<'a> {
     path: &'a Path,
-    raw: BufReader<Box<dyn Read>>,
+    raw: BufReader<Box<dyn Read + Send>>,
     encoding: &'static Encoding,
     /// It is fed the same bytes, only to count what they decode to.
     decoder: Option<(Decoder, Vec<u8>)>,
@@ -183,7 +183,7 @@ impl<'a> Copy<'a> {
         raw.by_ref().take(3).read_to_end(&mut head).at(&text.path)?;
         let (encoding, mark) = Encoding::for_bom(&head).unwrap_or((text.encoding.unwrap_or(UTF_8), 0));
         file.write(&head[..mark])?;
-        let raw: Box<dyn Read> = Box::new(Cursor::new(head.split_off(mark)).chain(raw));
+        let raw: Box<dyn Read + Send> = Box::new(Cursor::new(head.split_off(mark)).chain(raw));
         let decoder = (encoding != UTF_8).then(|| (encoding.new_decoder_without_bom_handling(), Vec::new()));
         Ok(Self { path: &text.path, raw: BufReader::with_capacity(1 << 16, raw), encoding, decoder, position: 0, file })
     }

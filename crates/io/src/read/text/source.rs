@@ -50,7 +50,7 @@ impl Text {
     }
 
     /// The bytes in their own encoding.
-    pub(super) fn raw(&self) -> Result<Box<dyn Read>> {
+    pub(super) fn raw(&self) -> Result<Box<dyn Read + Send>> {
         let stamp = match &self.origin {
             Origin::File(stamp) => stamp.check(&self.path).map(|()| stamp)?,
             Origin::Sheet(sheet) => return Ok(Box::new(Cursor::new(sheet.bytes.clone()))),
