@@ -154,7 +154,7 @@ class BayesianPCA(Estimator["BayesianPCAModel"], _Columns, HasSeed, DefaultParam
         if given.get("noise") not in (None, "gaussian"):
             raise ValueError(f"noise must be None or 'gaussian', not {given['noise']!r}")
         sizes = {"n_components": given.get("k"), "max_components": given.get("maxK")}
-        run = {"counts": False, "ordered": False, "chains": 4, "seed": given["seed"] % 2**64}
+        run = {"counts": False, "ordered": False, "seed": given["seed"] % 2**64}
         return sizes | run | {"noise": given.get("noise"), "whiten": given["whiten"]}
 
     def _fit(self, dataset: DataFrame) -> "BayesianPCAModel":

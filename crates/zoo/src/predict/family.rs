@@ -151,7 +151,7 @@ impl Predictor {
         CellLaw { family: self.count_family(), model, tails: &[] }
     }
 
-    /// The same with the strays that make up each column's upper tail. Those are on the scale of the data's counts, so
+    /// The same with the strays of counts, which carry each column's upper tail. Those are on the scale of the data's counts, so
     /// they are left out for rows that lack the exposure that the data had.
     pub(crate) fn predicted_cell<'a>(&self, model: &'a RowModel, has_exposure: bool) -> CellLaw<'a> {
         let is_on_scale = has_exposure || !matches!(self.family, Family::Counts { with_exposure: true });

@@ -152,8 +152,7 @@ impl Predictor {
         }
     }
 
-    /// `count` new rows from one draw, in the data's columns and units. Strays are left out, but for the
-    /// upper tails of counts.
+    /// `count` new rows from one draw, in the data's columns and units. Real strays are left out.
     fn simulate_draw(&self, model: &RowModel, count: usize, rng: &mut ChainRng) -> Array2<f64> {
         let (unknowns, terms) = (normals((model.design.nrows(), count), rng), &self.context.terms);
         let weights = &self.context.weights;

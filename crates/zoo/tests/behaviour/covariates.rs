@@ -74,10 +74,13 @@ fn a_gap_a_constant_and_a_covariate_that_others_determine_are_named() {
 }
 
 #[test]
-fn a_long_table_of_counts_keeps_its_rank_with_levels_that_few_rows_have() {
+fn a_long_table_of_counts_keeps_its_rank_with_or_without_levels_that_few_rows_have() {
     let table = Truth::counts((7200, 150), 3, 0.1, &mut rng(84)).values;
-    let site = |row: usize| Some(if row < 6 { format!("rare{}", row / 2) } else { format!("usual{}", row % 2) });
-    let sites = Covariates::new().categorical("site", (0..table.nrows()).map(site).collect::<Vec<_>>());
-    let data = CountData::table(table.view(), None).unwrap().with_covariates(sites);
-    assert_eq!(finding(3, Factorization::new().fit_data(&data).unwrap()).draws().chains(), 2);
+    // A sample of the rows misses the rare levels, and cannot then be scouted first.
+    for rare in [0, 8] {
+        let site = |row: usize| Some(if row < rare { format!("rare{}", row / 2) } else { format!("usual{}", row % 2) });
+        let sites = Covariates::new().categorical("site", (0..table.nrows()).map(site).collect::<Vec<_>>());
+        let data = CountData::table(table.view(), None).unwrap().with_covariates(sites);
+        assert_eq!(finding(3, Factorization::new().fit_data(&data).unwrap()).draws().chains(), 2);
+    }
 }

@@ -8,6 +8,7 @@ use crate::gibbs::State;
 use crate::gibbs::counts::Counts;
 use crate::gibbs::counts::problem::CountProblem;
 use crate::gibbs::counts::start::{extend_to, start_counts};
+use crate::linalg::{eigen, gram};
 use crate::row_rng::scramble;
 use crate::run::check_size;
 use crate::run::scout::{Scout, scout_rng};
@@ -22,11 +23,17 @@ const STRIDES: [usize; 2] = [6, 8];
 const FEWEST_ROWS: usize = 900;
 const FEWEST_CELLS: usize = 1 << 20;
 
-fn sample_of(problem: &CountProblem) -> Option<Vec<usize>> {
+fn sample_of(problem: &CountProblem) -> Option<CountProblem> {
     let rows = problem.counts.shape()[1];
     let stride = (rows / FEWEST_ROWS).min(STRIDES[1]);
-    (problem.family == CountFamily::Contaminated && stride >= STRIDES[0] && problem.size() >= FEWEST_CELLS)
-        .then(|| (0..rows).filter(|&row| scramble(row as u64).is_multiple_of(stride as u64)).collect())
+    if problem.family != CountFamily::Contaminated || stride < STRIDES[0] || problem.size() < FEWEST_CELLS {
+        return None;
+    }
+    let chosen: Vec<usize> = (0..rows).filter(|&row| scramble(row as u64).is_multiple_of(stride as u64)).collect();
+    let sample = problem.of_rows(&chosen);
+    // It may have missed every row that has values, or those that tell rare levels of a covariate apart.
+    let spreads = eigen(gram(sample.terms.view()).view()).values;
+    (sample.margins.intercept.is_finite() && spreads.iter().all(|spread| *spread > 1e-9 * spreads[0])).then_some(sample)
 }
 
 /// A warm state, with as many components as the counts need.
@@ -39,8 +46,8 @@ pub(crate) fn scout(
     let (sample, rng) = (sample_of(problem), &mut scout_rng());
     let (threshold, lines) = (problem.threshold, problem.counts.shape()[1..].iter().sum());
     let own = Scout { truncation, threshold, least_work: LEAST_WORK, is_warm: sample.is_some(), settings };
-    let mut state = if let Some(rows) = sample {
-        let part = scout(&Arc::new(problem.of_rows(&rows)), prior, truncation, settings)?;
+    let mut state = if let Some(sample) = sample {
+        let part = scout(&Arc::new(sample), prior, truncation, settings)?;
         // More rows reveal more dimensions.
         let components = match truncation {
             Truncation::Grow(most) => with_spare(with_spare(part.factors.free.len())).min(most),
