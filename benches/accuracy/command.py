@@ -77,7 +77,7 @@ def main(description: str | None, checks: list[Callable[[Options], None]]) -> No
     parser.add_argument("--baseline", help="another build, whose imputations to compare")
     parser.add_argument("--data", type=Path, default=Path(), help="has bfi.csv, barents.csv, oaks.csv, cells.parquet")
     parser.add_argument("--repeats", type=int, default=10)
-    parser.add_argument("--only", nargs="*", help="the real tables to use")
+    parser.add_argument("--only", nargs="*", help="the tables to use")
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     rng = np.random.default_rng(given.seed)

@@ -60,15 +60,24 @@ def pooled_interval_holds(tables: list[np.ndarray], truth: np.ndarray) -> np.nda
 
 
 def regression(options: Options) -> None:
-    """Eleven predictors share three factors, and the outcome depends on three of them. All columns have gaps."""
-    rng, truth, hits = options.rng, np.array([0.5, -0.3, 0.0]), []
-    for _ in range(options.repeats):
-        predictors = rng.normal(size=(300, 3)) @ rng.normal(0, 0.7, (3, 11)) + rng.normal(size=(300, 11))
-        table = np.column_stack([predictors, predictors[:, :3] @ truth + rng.normal(size=300)])
-        drawn = Fit(options.binary, hide(table, rng)).impute("--draws", str(IMPUTATIONS))
-        tables = [own.drop(columns=".imputation").to_numpy(float) for _, own in drawn.groupby(".imputation")]
-        hits.append(pooled_interval_holds(tables, truth))
-    print(f"95% intervals cover {np.mean(hits):.1%} of {np.size(hits)} slopes; by slope {np.mean(hits, axis=0)}")
+    """Eleven columns share three factors, and an outcome is regressed on three of them. All have gaps.
+
+    The outcome depends either on the factors, as the model supposes, or directly on two predictors, noise and all.
+    """
+    rng = options.rng
+    for design in options.chosen(["factors", "direct"]):
+        hits = []
+        for _ in range(options.repeats):
+            weights = np.vstack([rng.normal(0, 0.7, (3, 12)), np.eye(12)])
+            if design == "direct":
+                weights[:-1, -1] = weights[:-1, :2] @ [0.5, -0.3]
+            covariance = weights.T @ weights
+            truth = np.linalg.solve(covariance[:3, :3], covariance[:3, -1])
+            table = rng.normal(size=(300, len(weights))) @ weights
+            drawn = Fit(options.binary, hide(table, rng)).impute("--draws", str(IMPUTATIONS))
+            tables = [own.drop(columns=".imputation").to_numpy(float) for _, own in drawn.groupby(".imputation")]
+            hits.append(pooled_interval_holds(tables, truth))
+        print(f"{design}: 95% intervals cover {np.mean(hits):.1%} of {np.size(hits)} slopes", flush=True)
 
 
 if __name__ == "__main__":
