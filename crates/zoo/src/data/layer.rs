@@ -88,13 +88,10 @@ impl<T: Real> Layer<T> {
         Self { sums, counts, log_exposure }
     }
 
-    /// Makes gaps of some cells, each given as its line and its place.
+    /// Makes gaps of some cells, each given as its line and its place. A negative sum marks them, which spares lines
+    /// that are alike a number of observations for each cell.
     pub(crate) fn leave_out(&mut self, cells: impl Iterator<Item = [usize; 2]>) {
-        if self.counts.nrows() < self.sums.nrows() {
-            self.counts = Array2::from_shape_vec(self.sums.dim(), self.counts.line(0).repeat(self.sums.nrows()))
-                .expect("whole lines");
-        }
-        cells.for_each(|cell| (self.sums[cell], self.counts[cell]) = (T::zero(), T::zero()));
+        cells.for_each(|cell| self.sums[cell] = -T::one());
     }
 
     /// The sums, numbers of observations and log exposures of the cells of at most one run of lines.

@@ -20,7 +20,7 @@ use crate::gibbs::State;
 use crate::gibbs::counts::Counts;
 use crate::gibbs::counts::pass::blocks;
 use crate::gibbs::counts::problem::CountProblem;
-use crate::gibbs::counts::runs::{RunNoise, for_each_run};
+use crate::gibbs::counts::runs::{RunNoise, Tile, for_each_run};
 use crate::parallel::{in_pieces, piece_count};
 use crate::signal::factors::Side;
 
@@ -182,7 +182,7 @@ impl Terms {
             #[allow(clippy::redundant_closure, reason = "only an inlined closure gets the vector instructions")]
             for_each_run(
                 layers,
-                lines.start,
+                Tile { lines: lines.clone(), span: 0..width },
                 linear,
                 &mut self.scratch,
                 #[inline(always)]
@@ -195,7 +195,7 @@ impl Terms {
                         );
                         return run.sum_into(
                             &mut noise,
-                            scores,
+                            (scores, width),
                             #[inline(always)]
                             |cell| poisson::Poisson::score(cell),
                         );
@@ -214,7 +214,7 @@ impl Terms {
                         );
                     run.sum_into(
                         &mut noise,
-                        scores,
+                        (scores, width),
                         #[inline(always)]
                         |cell| Law::score(cell),
                     );

@@ -85,13 +85,19 @@ static LOG_FACTORIALS: LazyLock<Vec<f64>> =
     LazyLock::new(|| (0..TABULATED).map(|value| libm::lgamma(value as f64 + 1.0)).collect());
 
 /// Turns the negative binomial terms of one column's cells into the chance that each is a stray or, if it is 0, a dropout.
+/// No value may be NaN.
 pub(crate) fn doubt_cells(values: &[f64], terms: &mut [f64], dispersion: f64, outliers: &Outliers, column: usize) {
     let (shares, law) = (Contamination::of(Some(outliers), column), outliers.stray_law(column));
-    let largest = values.iter().fold(0.0, |largest: f64, &value| if value > largest { value } else { largest });
+    let largest = vectorized(
+        #[inline(always)]
+        // Whole numbers keep their order as bits, and their greatest is found in vector lanes.
+        || f32::from_bits(values.iter().map(|&value| (value as f32).to_bits() as i32).fold(0, i32::max) as u32),
+    );
     let tabulated = (largest as usize + 1).min(TABULATED).min(values.len().max(16));
-    let is_beyond = |value: &&f64| **value >= tabulated as f64;
-    let counts: Vec<f64> =
-        (0..tabulated).map(|value| value as f64).chain(values.iter().filter(is_beyond).copied()).collect();
+    let mut counts: Vec<f64> = (0..tabulated).map(|value| value as f64).collect();
+    if largest as usize >= tabulated {
+        counts.extend(values.iter().filter(|value| **value >= tabulated as f64));
+    }
     // The log odds of a stray, for a count whose term is 0.
     let prior = shares.stray / (1.0 - shares.stray);
     let [mut odds, mut risings] = [counts.clone(), counts.clone()];

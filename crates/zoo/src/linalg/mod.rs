@@ -135,7 +135,7 @@ fn multiply<T: Real>(target: &mut [T], how: Accum, factor: T, left: ArrayView2<'
 }
 
 /// Adds `factor` times the product of two matrices to `sum`.
-pub(crate) fn add_product(sum: &mut Array2<f64>, factor: f64, left: ArrayView2<'_, f64>, right: ArrayView2<'_, f64>) {
+pub(crate) fn add_product<T: Real>(sum: &mut Array2<T>, factor: T, left: ArrayView2<'_, T>, right: ArrayView2<'_, T>) {
     if !sum.is_empty() && !left.is_empty() {
         multiply(sum.flat_mut(), Accum::Add, factor, left, right);
     }
@@ -323,6 +323,13 @@ pub(crate) fn orthonormal(rows: ArrayView2<'_, f64>) -> Array2<f64> {
     let floor = values.first().map_or(0.0, |largest| largest * 1e-14);
     let inverses = values.iter().map(|&value| if value > floor { value.sqrt().recip() } else { 0.0 });
     product(scale_rows(vectors, inverses).view(), rows)
+}
+
+/// The inverse of a positive semi-definite matrix, on the directions in which it is not zero.
+pub(crate) fn pseudo_inverse(matrix: ArrayView2<'_, f64>) -> Array2<f64> {
+    let Eigen { values, vectors } = eigen(matrix);
+    let inverses = values.iter().map(|&value| if value > 1e-12 * values[0] { value.recip() } else { 0.0 });
+    product(vectors.t(), scale_rows(vectors.clone(), inverses).view())
 }
 
 /// The matrix with the mean of each row taken off it, and those means.

@@ -107,14 +107,15 @@ impl<'a> RowTracker<'a> {
         let (offsets, noises) =
             (&self.model.offsets(), &CountNoises::new(self.model.noise.clone(), self.model.outliers.as_ref()));
         let strays = without_strays.then_some(&self.strays);
-        let mut pass = self.lines.pass(LineModel { design, offsets, known: self.known, noises, strays });
+        let passes = self.lines.under(LineModel { design, offsets, known: self.known, noises, strays });
+        let mut pass = passes.pass();
         pass.focus(&(0..self.known.ncols()).collect::<Vec<_>>());
         visit(&mut *pass)
     }
 
     fn predicted<R>(&self, without_strays: bool, visit: impl FnOnce(&mut dyn Pass) -> R) -> R {
         self.with_pass(&self.model.design, without_strays, |pass| {
-            pass.predict(self.unknowns.view());
+            pass.set(self.unknowns.view());
             visit(pass)
         })
     }

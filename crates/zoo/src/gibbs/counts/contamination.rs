@@ -34,22 +34,18 @@ pub(crate) struct CountOutliers {
 /// The row and the count of each of one column's strays and dropouts.
 pub(crate) struct DrawnColumn(Vec<(u32, f64)>);
 
-/// Calls `visit` with each of the `lines` lines that a pass has predicted, and some functions of its cells.
+/// Calls `visit` with each of the `lines` lines that a pass is set to, and some functions of its cells.
 pub(crate) fn for_each_line<const N: usize>(
     pass: &mut dyn Pass,
     lines: usize,
     functions: [CellValue; N],
     mut visit: impl FnMut(usize, &mut [Vec<f64>; N]),
 ) {
-    let mut values = vec![[const { Vec::new() }; N]; lines];
-    for (place, function) in functions.into_iter().enumerate() {
-        pass.evaluate(function);
-        for (line, own) in values.iter_mut().enumerate() {
-            pass.read(line, &mut own[place]);
-            if place + 1 == N {
-                visit(line, &mut std::mem::replace(own, [const { Vec::new() }; N]));
-            }
-        }
+    let mut values = [const { Vec::new() }; N];
+    pass.evaluate(&functions);
+    for line in 0..lines {
+        values.iter_mut().enumerate().for_each(|(function, own)| pass.read(function, line, own));
+        visit(line, &mut values);
     }
 }
 
@@ -69,13 +65,26 @@ pub(crate) fn kept_information(doubts: &[f64], scores: &[f64], informations: &[f
 impl DrawnColumn {
     /// From the column's counts, with −1 in gaps, and their doubts.
     pub(crate) fn new(counts: &[f64], doubts: &[f64], rng: &mut RowRng) -> Self {
+        const AT_ONCE: usize = 16;
         // One uniform draw serves until a cell is chosen, since few are.
         let (mut drawn, mut level, mut survival) = (Vec::new(), rng.uniform(), 1.0);
-        for ((row, &count), doubt) in (0..).zip(counts).zip(doubts).filter(|((_, count), _)| **count >= 0.0) {
-            survival *= 1.0 - doubt;
-            if survival < level {
-                (level, survival) = (rng.uniform(), 1.0);
-                drawn.push((row, count));
+        for (first, (counts, doubts)) in (0..).step_by(AT_ONCE).zip(counts.chunks(AT_ONCE).zip(doubts.chunks(AT_ONCE)))
+        {
+            let mut shares = [1.0; 4];
+            for doubts in doubts.as_chunks::<4>().0 {
+                shares = std::array::from_fn(|lane| shares[lane] * (1.0 - doubts[lane]));
+            }
+            let after = survival * (shares[0] * shares[2] * (shares[1] * shares[3]));
+            if doubts.len() == AT_ONCE && after >= level {
+                survival = after;
+                continue;
+            }
+            for ((row, &count), doubt) in (first..).zip(counts).zip(doubts) {
+                survival *= 1.0 - doubt;
+                if survival < level {
+                    (level, survival) = (rng.uniform(), 1.0);
+                    drawn.extend((count >= 0.0).then_some((row, count)));
+                }
             }
         }
         Self(drawn)

@@ -15,6 +15,8 @@ const FEW_POINTS: usize = 4;
 const MANY_POINTS: usize = 8;
 /// Their distance apart, in conditional sds.
 const SPACING: f64 = 1.3;
+/// Columns are pinned if their data leave under this share of the variance that the pooling gives them.
+const PINNED_SHARE: f64 = 0.3;
 /// The half-normal scale of [`Dispersions::spread`].
 pub(crate) const SPREAD_SCALE: f64 = 1.0;
 
@@ -72,6 +74,8 @@ pub(crate) struct Dispersions {
     own: Vec<Lattice>,
     points: usize,
     moves: usize,
+    /// Whether warm-up found that the columns' own data say more of them than their pooling does.
+    are_pinned: bool,
 }
 
 /// The log likelihood of each column, or of all at once, under each of some sets of dispersions.
@@ -88,6 +92,7 @@ impl Dispersions {
             own: vec![Lattice::new(0.4); columns],
             points: if columns == 0 && 10.0 * unknowns as f64 > observations { MANY_POINTS } else { FEW_POINTS },
             moves: 0,
+            are_pinned: false,
         }
     }
 
@@ -199,8 +204,13 @@ impl Dispersions {
         self.moves += 1;
         match self.moves % 6 {
             _ if self.deviations.is_empty() => self.move_shared(0, judge, priors, tuning, rng),
+            0 | 2 | 4 if self.are_pinned && !tuning => {}
             turn @ (0 | 2 | 4) => self.move_shared(usize::from(turn == 0), judge, priors, tuning, rng),
             _ => self.move_columns(judge, tuning, rng),
+        }
+        if tuning {
+            let variance: f64 = self.own.iter().map(|lattice| (lattice.spacing / SPACING).powi(2)).sum();
+            self.are_pinned = variance < PINNED_SHARE * self.own.len() as f64 * self.spread.powi(2);
         }
         self.draw_hierarchy(priors, rng);
     }

@@ -198,13 +198,10 @@ impl Counts {
         }
     }
 
-    /// The survey of the rows, and the cells' terms.
-    pub(crate) fn survey(&self, factors: &Factors, keep_cells: bool) -> (Survey, f64) {
-        let noises = [self.noises()];
-        let blocks = self.map_blocks(Side::Rows, factors, |pass, rows| {
-            (Survey::new(pass, rows.len(), keep_cells), pass.terms(&noises)[0].iter().sum::<f64>())
-        });
-        blocks.into_iter().reduce(|all, block| (all.0.join(block.0), all.1 + block.1)).expect("at least one block")
+    /// The survey of the rows.
+    pub(crate) fn survey(&self, factors: &Factors, keep_cells: bool) -> Survey {
+        let blocks = self.map_blocks(Side::Rows, factors, |pass, rows| Survey::new(pass, rows.len(), keep_cells));
+        blocks.into_iter().reduce(Survey::join).expect("at least one block")
     }
 
     /// Sets the typical information from the current one and a share of its past, and the intercept's reference anew.
@@ -212,7 +209,7 @@ impl Counts {
         let cells = factors.lines[Side::Rows] * factors.lines[Side::Columns];
         let keep_cells =
             !self.problem.shared_preconditioner && TypicalInformation::can_keep_cells(cells, factors.len());
-        let mut typical = TypicalInformation::new(self.survey(factors, keep_cells).0, factors.len());
+        let mut typical = TypicalInformation::new(self.survey(factors, keep_cells), factors.len());
         if memory > 0.0 {
             typical.blend(memory, &self.typical[Side::Rows]);
         }
@@ -236,10 +233,11 @@ impl Counts {
         let regressors = Regressors::new(factors, self.intercept, side);
         let preconditioner = self.typical[side].preconditioner(regressors.design.clone());
         let model = LineModel { design: &preconditioner.design, ..regressors.model(&noises, self.strays(side)) };
+        let passes = self.problem.lines[side].under(model);
         let mut order: Vec<usize> = (0..tunings.len()).collect();
         order.sort_by_key(|&line| Reverse(tunings[line].steps));
         let pieces = in_random_pieces(order.len(), self.problem.size(), rng, |places, rng| {
-            let mut pass = self.problem.lines[side].pass(model);
+            let mut pass = passes.pass();
             let alike = order[places].chunk_by(|&first, &second| tunings[first].steps == tunings[second].steps);
             let blocks =
                 alike.flat_map(|lines| blocks(0..lines.len(), model.design.ncols()).map(|block| &lines[block]));
@@ -255,6 +253,7 @@ impl Counts {
             });
             updated.collect::<Vec<_>>()
         });
+        drop(passes);
         let mut total = 0.0;
         for (lines, tunings, terms, unknowns) in pieces.into_iter().flatten() {
             for (index, component) in latent.clone().enumerate() {
@@ -388,9 +387,9 @@ impl Likelihood for Counts {
         let (side, long) = (factors.long_side().other(), factors.long_side());
         let planes = std::sync::Mutex::new([(); 2].map(|()| Plane::zeros(factors.lines[side], factors.lines[long])));
         self.map_blocks(side, factors, |pass, lines| {
-            for (index, value) in [CellValue::Score, CellValue::Curvature].into_iter().enumerate() {
-                pass.evaluate(value);
-                pass.store(&mut planes.lock().expect("no thread panics")[index], lines.start);
+            pass.evaluate(&[CellValue::Score, CellValue::Curvature]);
+            for (function, plane) in planes.lock().expect("no thread panics").iter_mut().enumerate() {
+                pass.store(function, plane, lines.start);
             }
         });
         let [slopes, curvatures] = planes.into_inner().expect("no thread panics");
@@ -401,10 +400,8 @@ impl Likelihood for Counts {
     fn expansions(&self, factors: &Factors, side: Side, directions: &Array2<f64>) -> Vec<Expansion> {
         let squares = directions.pow2();
         let blocks = self.map_blocks(side, factors, |pass, _| {
-            [(CellValue::Score, directions), (CellValue::Curvature, &squares)].map(|(value, vectors)| {
-                pass.evaluate(value);
-                pass.along(vectors)
-            })
+            pass.evaluate(&[CellValue::Score, CellValue::Curvature]);
+            [pass.along(0, directions), pass.along(1, &squares)]
         });
         let join = |part: usize, line: usize| blocks.iter().flat_map(|block| block[part].line(line)).copied().collect();
         (0..directions.nrows()).map(|line| Expansion { gradient: join(0, line), curvature: join(1, line) }).collect()

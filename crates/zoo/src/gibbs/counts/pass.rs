@@ -1,7 +1,9 @@
 //! Passes over the cells of counts, a block of lines at a time, in whichever precision the counts allow.
 
 use std::borrow::Cow;
+use std::marker::PhantomData;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use ndarray::{Array2, ArrayView2, s};
 use stickbreak_autodiff::kernels::vectorized;
@@ -10,9 +12,9 @@ use crate::data::layer::Layer;
 use crate::data::sparse_counts::StoredCounts;
 use crate::data::sparse_rows::Lists;
 use crate::family::counts::{CountCell, CountFamily, CountLaw, CountNoises, with_law};
-use crate::gibbs::counts::runs::{RunNoise, for_each_run};
+use crate::gibbs::counts::runs::{CellRun, RunNoise, Tile, for_each_run};
 use crate::gibbs::plane::Plane;
-use crate::linalg::{Real, Rows, gather_columns, product, product_into, transposed};
+use crate::linalg::{Real, Rows, add_product, gather_columns, product, product_into, transposed};
 use crate::parallel::{CELLS_IN_CACHE, split};
 use crate::signal::factors::Side;
 
@@ -22,11 +24,18 @@ const MOST_ROUNDING_ERROR: f64 = 0.25;
 
 /// Consecutive runs of lines whose cells fit the cache together, yet make a matrix product worth its set-up.
 pub(crate) fn blocks(lines: Range<usize>, width: usize) -> impl Iterator<Item = Range<usize>> {
-    /// Wide lines go 128 at a time, until those would overflow the last cache too.
-    const MOST_CELLS: usize = 1 << 20;
-    let fewest = (MOST_CELLS / width.max(1)).clamp(16, 128);
-    let count = lines.len().div_ceil((CELLS_IN_CACHE / width.max(1)).max(fewest));
+    const FEWEST_LINES: usize = 64;
+    let count = lines.len().div_ceil((CELLS_IN_CACHE / width.max(1)).max(FEWEST_LINES));
     split(lines, count)
+}
+
+/// The stretches in which lines of this width are worked on, so that a block of them stays in the second-level cache.
+fn spans(width: usize) -> impl Iterator<Item = Range<usize>> {
+    const LONGEST: usize = 576;
+    /// A multiple of the cells that a matrix product holds in registers.
+    const GRAIN: usize = 48;
+    let length = width.div_ceil(width.div_ceil(LONGEST)).next_multiple_of(GRAIN);
+    (0..width).step_by(length).map(move |start| start..width.min(start + length))
 }
 
 /// The counts line by line along one side, with their family.
@@ -66,10 +75,10 @@ impl CountLines {
         }
     }
 
-    pub(crate) fn pass<'a>(&'a self, model: LineModel<'a>) -> Box<dyn Pass + 'a> {
+    pub(crate) fn under<'a>(&'a self, model: LineModel<'a>) -> Box<dyn Passes + 'a> {
         with_law!(self.family, Law => match &self.store {
-            Precision::Single(counts) => Box::new(Typed::<_, Law>::new(counts, self.side, model)),
-            Precision::Double(counts) => Box::new(Typed::<_, Law>::new(counts, self.side, model)),
+            Precision::Single(counts) => Box::new(Shared::<_, Law>::new(counts, self.side, model)),
+            Precision::Double(counts) => Box::new(Shared::<_, Law>::new(counts, self.side, model)),
         })
     }
 }
@@ -90,13 +99,18 @@ pub(crate) enum CellValue {
 /// Added to a count and to its mean, so that zeros have a logarithm.
 pub(crate) const PSEUDOCOUNT: f64 = 0.5;
 
+/// Counts under one model, which threads share.
+pub(crate) trait Passes: Sync {
+    fn pass(&self) -> Box<dyn Pass + '_>;
+}
+
 /// Work on the lines in focus. Unknowns are components x those lines. Log likelihoods lack their normalising terms.
 pub(crate) trait Pass {
     /// Chooses the lines, in rising order.
     fn focus(&mut self, lines: &[usize]);
 
     /// Sets the lines' unknowns, for the calls that take none.
-    fn predict(&mut self, unknowns: ArrayView2<'_, f64>);
+    fn set(&mut self, unknowns: ArrayView2<'_, f64>);
 
     /// The gradient of the log likelihood. Each line's own is added to `densities`.
     fn gradient(&mut self, unknowns: ArrayView2<'_, f64>, densities: Option<&mut [f64]>) -> Array2<f64>;
@@ -104,40 +118,58 @@ pub(crate) trait Pass {
     /// Each line's log likelihood under each of some noises.
     fn terms(&mut self, noises: &[CountNoises]) -> Vec<Vec<f64>>;
 
-    /// Works out a function of each cell, for the calls that follow.
-    fn evaluate(&mut self, value: CellValue);
+    /// Works out some functions of each cell. The calls that follow name one by its place among them.
+    fn evaluate(&mut self, functions: &[CellValue]);
 
-    /// The product of those values with vectors over a line's cells, as vectors x lines.
-    fn along(&self, vectors: &Array2<f64>) -> Array2<f64>;
+    /// The product of a function's values with vectors over a line's cells, as vectors x lines.
+    fn along(&self, function: usize, vectors: &Array2<f64>) -> Array2<f64>;
 
     /// Their product with vectors over the lines, as vectors x cells.
-    fn across(&self, vectors: &Array2<f64>) -> Array2<f64>;
+    fn across(&self, function: usize, vectors: &Array2<f64>) -> Array2<f64>;
 
     /// Those of one line.
-    fn read(&self, line: usize, values: &mut Vec<f64>);
+    fn read(&self, function: usize, line: usize, values: &mut Vec<f64>);
 
     /// Copies them to the short lines of a plane, from `first` on.
-    fn store(&self, plane: &mut Plane, first: usize);
+    fn store(&self, function: usize, plane: &mut Plane, first: usize);
 }
 
-struct Typed<'a, T: Real, Law> {
+/// A stretch of the lines' cells, with its part of a model.
+struct Span<T> {
+    cells: Range<usize>,
+    /// The design and then the offsets.
+    design: Array2<T>,
+    /// The design alone, as cells x components, which spares a product the transposition of the cells.
+    by_cell: OnceLock<Array2<T>>,
+}
+
+struct Shared<'a, T, Law> {
     counts: &'a StoredCounts<T>,
     side: Side,
     model: LineModel<'a>,
+    spans: Vec<Span<T>>,
+    law: PhantomData<fn() -> Law>,
+}
+
+/// The lines in focus.
+#[derive(Default)]
+struct Focus<'a, T: Real> {
     lines: Vec<usize>,
-    /// Layers in which the lines in focus are consecutive, and the first of them.
-    focus: (Cow<'a, [Layer<T>]>, usize),
-    noise: RunNoise<T>,
-    /// The design and then the offsets.
-    design: Array2<T>,
-    /// The design alone, as cells x components, which spares the product a transposition of the cells.
-    by_cell: Option<Array2<T>>,
-    /// The unknowns and then the known values of the lines in focus.
+    /// Layers in which they are consecutive, and the first of them.
+    layers: Cow<'a, [Layer<T>]>,
+    first: usize,
+    /// Their unknowns and then their known values.
     inputs: Array2<T>,
     linear: Vec<T>,
-    values: Vec<T>,
     scratch: Vec<T>,
-    law: std::marker::PhantomData<Law>,
+}
+
+struct Typed<'a, T: Real, Law> {
+    shared: &'a Shared<'a, T, Law>,
+    focus: Focus<'a, T>,
+    noise: RunNoise<T>,
+    /// For each function, lines x cells.
+    values: Vec<Vec<T>>,
 }
 
 #[inline(always)]
@@ -148,197 +180,208 @@ fn log_ratio<T: Real>(cell: CountCell<T>, largest: T) -> T {
     if count < mean { -size } else { size }
 }
 
-impl<'a, T: Real, Law> Typed<'a, T, Law> {
+impl<'a, T: Real, Law> Shared<'a, T, Law> {
     fn new(counts: &'a StoredCounts<T>, side: Side, model: LineModel<'a>) -> Self {
-        let values = model.design.flat().iter().chain(model.offsets.flat()).map(|&value| T::of(value)).collect();
-        let shape = (model.design.nrows() + model.offsets.nrows(), model.offsets.ncols());
-        Self {
-            counts,
-            side,
-            model,
-            lines: Vec::new(),
-            focus: (Cow::Borrowed(&[]), 0),
-            noise: RunNoise::default(),
-            design: Array2::from_shape_vec(shape, values).expect("one offset per cell"),
-            by_cell: None,
-            inputs: Array2::default((0, 0)),
-            linear: Vec::new(),
-            values: Vec::new(),
-            scratch: Vec::new(),
-            law: std::marker::PhantomData,
-        }
+        let span = |cells: Range<usize>| {
+            let shape = (model.design.nrows() + model.offsets.nrows(), cells.len());
+            let mut values = Vec::with_capacity(shape.0 * shape.1);
+            for line in [model.design, model.offsets].iter().flat_map(|all| all.flat().chunks_exact(all.ncols())) {
+                values.extend(line[cells.clone()].iter().map(|&value| T::of(value)));
+            }
+            let design = Array2::from_shape_vec(shape, values).expect("one offset per cell");
+            Span { cells, design, by_cell: OnceLock::new() }
+        };
+        Self { counts, side, model, spans: spans(model.offsets.ncols()).map(span).collect(), law: PhantomData }
     }
 
-    fn values(&self) -> ArrayView2<'_, T> {
-        ArrayView2::from_shape((self.lines.len(), self.design.ncols()), &self.values).expect("one for each cell")
+    fn width(&self) -> usize {
+        self.model.offsets.ncols()
+    }
+}
+
+impl<T: Real, Law: CountLaw> Passes for Shared<'_, T, Law> {
+    fn pass(&self) -> Box<dyn Pass + '_> {
+        Box::new(Typed { shared: self, focus: Focus::default(), noise: RunNoise::default(), values: Vec::new() })
+    }
+}
+
+/// The start of a buffer, which grows if need be.
+fn room<T: Real>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
+    buffer.resize(buffer.len().max(length), T::zero());
+    &mut buffer[..length]
+}
+
+impl<T: Real> Focus<'_, T> {
+    /// Calls `visit` on each run of a span. Mark it `#[inline(always)]`.
+    #[inline(always)]
+    fn for_each_run(&mut self, span: &Span<T>, visit: impl FnMut(CellRun<'_, T>)) {
+        let linear = room(&mut self.linear, self.lines.len() * span.cells.len());
+        product_into(linear, self.inputs.t(), span.design.view());
+        let tile = Tile { lines: self.first..self.first + self.lines.len(), span: span.cells.clone() };
+        for_each_run(&self.layers, tile, linear, &mut self.scratch, visit);
+    }
+}
+
+impl<T: Real, Law> Typed<'_, T, Law> {
+    fn values(&self, function: usize) -> ArrayView2<'_, T> {
+        let shape = (self.focus.lines.len(), self.shared.width());
+        ArrayView2::from_shape(shape, &self.values[function]).expect("one for each cell")
     }
 }
 
 impl<T: Real, Law: CountLaw> Pass for Typed<'_, T, Law> {
     fn focus(&mut self, lines: &[usize]) {
-        let LineModel { design, known, noises, strays, .. } = self.model;
-        let strays = strays.filter(|strays| lines.iter().any(|&line| !strays.get(line).is_empty()));
-        self.focus = match self.counts {
+        let (Shared { counts, side, model, .. }, focus) = (self.shared, &mut self.focus);
+        let strays = model.strays.filter(|strays| lines.iter().any(|&line| !strays.get(line).is_empty()));
+        (focus.layers, focus.first) = match counts {
             StoredCounts::Dense(layers) if strays.is_none() && lines[lines.len() - 1] - lines[0] < lines.len() => {
-                (Cow::Borrowed(layers), lines[0])
+                (Cow::Borrowed(&**layers), lines[0])
             }
-            _ => (Cow::Owned(self.counts.select(lines)), 0),
+            _ => (Cow::Owned(counts.select(lines)), 0),
         };
         if let Some(strays) = strays {
             let cells = lines
                 .iter()
                 .enumerate()
                 .flat_map(|(index, &line)| strays.get(line).iter().map(move |&cell| [index, cell as usize]));
-            self.focus.0.to_mut()[0].leave_out(cells);
+            focus.layers.to_mut()[0].leave_out(cells);
         }
-        self.noise = RunNoise::new(noises, self.side, lines, self.design.ncols());
-        self.inputs = Array2::zeros((self.design.nrows(), lines.len()));
-        self.inputs.slice_mut(s![design.nrows().., ..]).assign(&gather_columns(known.view(), lines).mapv(T::of));
-        self.lines = lines.to_vec();
-        [&mut self.linear, &mut self.values]
-            .into_iter()
-            .for_each(|cells| cells.resize(lines.len() * self.design.ncols(), T::zero()));
+        let (unknown, known) = (model.design.nrows(), gather_columns(model.known.view(), lines));
+        focus.inputs = Array2::zeros((unknown + known.nrows(), lines.len()));
+        focus.inputs.slice_mut(s![unknown.., ..]).assign(&known.mapv(T::of));
+        focus.lines = lines.to_vec();
+        self.noise = RunNoise::new(model.noises, *side, lines, self.shared.width());
     }
 
-    fn predict(&mut self, unknowns: ArrayView2<'_, f64>) {
+    fn set(&mut self, unknowns: ArrayView2<'_, f64>) {
         vectorized(
             #[inline(always)]
             || {
                 for (component, values) in unknowns.rows().into_iter().enumerate() {
                     let values = values.to_slice().expect("unknowns are row-major");
-                    self.inputs
-                        .line_mut(component)
-                        .iter_mut()
-                        .zip(values)
-                        .for_each(|(own, &value)| *own = T::of(value));
+                    let inputs = self.focus.inputs.line_mut(component);
+                    inputs.iter_mut().zip(values).for_each(|(own, &value)| *own = T::of(value));
                 }
             },
         );
-        product_into(&mut self.linear, self.inputs.t(), self.design.view());
     }
 
     fn gradient(&mut self, unknowns: ArrayView2<'_, f64>, mut densities: Option<&mut [f64]>) -> Array2<f64> {
-        self.predict(unknowns);
-        let Self { focus, linear, scratch, noise, values, .. } = self;
-        for_each_run(
-            &focus.0,
-            focus.1,
-            linear,
-            scratch,
-            #[inline(always)]
-            |mut run| {
-                run.sum_into(
-                    noise,
-                    values,
-                    #[inline(always)]
-                    |cell| Law::score(cell),
-                );
-                if let Some(densities) = &mut densities {
-                    run.add_to_lines(
+        self.set(unknowns);
+        let Self { shared, focus, noise, values } = self;
+        values.resize(1, Vec::new());
+        let mut by_line = Array2::zeros((unknowns.ncols(), unknowns.nrows()));
+        for span in &shared.spans {
+            let shape = (unknowns.ncols(), span.cells.len());
+            let scores = room(&mut values[0], shape.0 * shape.1);
+            focus.for_each_run(
+                span,
+                #[inline(always)]
+                |mut run| {
+                    run.sum_into(
                         noise,
-                        densities,
+                        (scores, shape.1),
                         #[inline(always)]
-                        |cell| Law::term(cell),
+                        |cell| Law::score(cell),
                     );
-                }
-            },
-        );
-        let own = self.design.slice(s![..unknowns.nrows(), ..]);
-        let by_cell = self.by_cell.take().unwrap_or_else(|| transposed(own, |value| value));
-        let by_line = product(self.values(), by_cell.view());
-        self.by_cell = Some(by_cell);
+                    if let Some(densities) = &mut densities {
+                        run.add_to_lines(
+                            noise,
+                            densities,
+                            #[inline(always)]
+                            |cell| Law::term(cell),
+                        );
+                    }
+                },
+            );
+            let own = span.design.slice(s![..unknowns.nrows(), ..]);
+            let by_cell = span.by_cell.get_or_init(|| transposed(own, |value| value));
+            let scores = ArrayView2::from_shape(shape, scores).expect("one for each cell");
+            add_product(&mut by_line, T::one(), scores, by_cell.view());
+        }
         transposed(by_line.view(), T::wide)
     }
 
     fn terms(&mut self, noises: &[CountNoises]) -> Vec<Vec<f64>> {
+        let Self { shared, focus, .. } = self;
         let start =
-            |noises| (RunNoise::new(noises, self.side, &self.lines, self.design.ncols()), vec![0.0; self.lines.len()]);
+            |noises| (RunNoise::new(noises, shared.side, &focus.lines, shared.width()), vec![0.0; focus.lines.len()]);
         let mut all: Vec<(RunNoise<T>, Vec<f64>)> = noises.iter().map(start).collect();
-        for_each_run(
-            &self.focus.0,
-            self.focus.1,
-            &self.linear,
-            &mut self.scratch,
-            #[inline(always)]
-            |mut run| {
-                for (noise, totals) in &mut all {
-                    run.add_to_lines(
-                        noise,
-                        totals,
-                        #[inline(always)]
-                        |cell| Law::term(cell),
-                    );
-                }
-            },
-        );
+        for span in &shared.spans {
+            focus.for_each_run(
+                span,
+                #[inline(always)]
+                |mut run| {
+                    for (noise, totals) in &mut all {
+                        run.add_to_lines(
+                            noise,
+                            totals,
+                            #[inline(always)]
+                            |cell| Law::term(cell),
+                        );
+                    }
+                },
+            );
+        }
         all.into_iter().map(|(_, totals)| totals).collect()
     }
 
-    fn evaluate(&mut self, value: CellValue) {
-        let Self { focus, linear, scratch, noise, values, .. } = self;
-        for_each_run(
-            &focus.0,
-            focus.1,
-            linear,
-            scratch,
+    fn evaluate(&mut self, functions: &[CellValue]) {
+        let Self { shared, focus, noise, values } = self;
+        let (width, cells) = (shared.width(), focus.lines.len() * shared.width());
+        values.resize(functions.len(), Vec::new());
+        for span in &shared.spans {
+            focus.for_each_run(
+                span,
+                #[inline(always)]
+                |run| {
+                    for (function, values) in functions.iter().zip(&mut *values) {
+                        let totals = (&mut room(values, cells)[span.cells.start..], width);
+                        macro_rules! sum {
+                            ($cell:ident => $value:expr) => {
+                                run.sum_into(
+                                    noise,
+                                    totals,
+                                    #[inline(always)]
+                                    |$cell| $value,
+                                )
+                            };
+                        }
+                        match *function {
+                            CellValue::Term => sum!(cell => Law::term(cell)),
+                            CellValue::Score => sum!(cell => Law::score(cell)),
+                            CellValue::Curvature => sum!(cell => Law::curvature(cell)),
+                            CellValue::Information => sum!(cell => Law::information(cell)),
+                            CellValue::Count => {
+                                sum!(cell => if cell.count == T::zero() { -T::one() } else { cell.sum })
+                            }
+                            CellValue::LogRatio(largest) => sum!(cell => log_ratio(cell, T::of(largest))),
+                        }
+                    }
+                },
+            );
+        }
+    }
+
+    fn along(&self, function: usize, vectors: &Array2<f64>) -> Array2<f64> {
+        transposed(product(self.values(function), transposed(vectors.view(), T::of).view()).view(), T::wide)
+    }
+
+    fn across(&self, function: usize, vectors: &Array2<f64>) -> Array2<f64> {
+        product(vectors.mapv(T::of).view(), self.values(function)).mapv(T::wide)
+    }
+
+    fn read(&self, function: usize, line: usize, values: &mut Vec<f64>) {
+        values.resize(self.shared.width(), 0.0);
+        let own = &self.values[function][line * values.len()..];
+        vectorized(
             #[inline(always)]
-            |run| match value {
-                CellValue::Term => run.sum_into(
-                    noise,
-                    values,
-                    #[inline(always)]
-                    |cell| Law::term(cell),
-                ),
-                CellValue::Score => run.sum_into(
-                    noise,
-                    values,
-                    #[inline(always)]
-                    |cell| Law::score(cell),
-                ),
-                CellValue::Curvature => run.sum_into(
-                    noise,
-                    values,
-                    #[inline(always)]
-                    |cell| Law::curvature(cell),
-                ),
-                CellValue::Information => run.sum_into(
-                    noise,
-                    values,
-                    #[inline(always)]
-                    |cell| Law::information(cell),
-                ),
-                CellValue::Count => run.sum_into(
-                    noise,
-                    values,
-                    #[inline(always)]
-                    |cell| if cell.count == T::zero() { -T::one() } else { cell.sum },
-                ),
-                CellValue::LogRatio(largest) => run.sum_into(
-                    noise,
-                    values,
-                    #[inline(always)]
-                    |cell| log_ratio(cell, T::of(largest)),
-                ),
-            },
+            || values.iter_mut().zip(own).for_each(|(value, own)| *value = own.wide()),
         );
     }
 
-    fn along(&self, vectors: &Array2<f64>) -> Array2<f64> {
-        transposed(product(self.values(), transposed(vectors.view(), T::of).view()).view(), T::wide)
-    }
-
-    fn across(&self, vectors: &Array2<f64>) -> Array2<f64> {
-        product(vectors.mapv(T::of).view(), self.values()).mapv(T::wide)
-    }
-
-    fn read(&self, line: usize, values: &mut Vec<f64>) {
-        values.clear();
-        values
-            .extend(self.values[line * self.design.ncols()..][..self.design.ncols()].iter().map(|value| value.wide()));
-    }
-
-    fn store(&self, plane: &mut Plane, first: usize) {
-        plane.assign(first, self.values());
+    fn store(&self, function: usize, plane: &mut Plane, first: usize) {
+        plane.assign(first, self.values(function));
     }
 }
 
@@ -366,9 +409,10 @@ mod tests {
         let noises: Vec<CountNoises> = (0..20).map(noise).collect();
         let (offsets, known) = (&Array2::from_elem((1, 120), 6.0), &Array2::ones((1, 1500)));
         let [single, double] = [single, double].map(|lines| {
-            let mut pass = lines.pass(LineModel { design: &design, offsets, known, noises: &noises[0], strays: None });
+            let passes = lines.under(LineModel { design: &design, offsets, known, noises: &noises[0], strays: None });
+            let mut pass = passes.pass();
             pass.focus(&(0..1500).collect::<Vec<_>>());
-            pass.predict(unknowns.view());
+            pass.set(unknowns.view());
             pass.terms(&noises).iter().map(|terms| terms.iter().sum()).collect::<Vec<f64>>()
         });
         for (own, exact) in single.iter().zip(&double) {

@@ -18,6 +18,7 @@ use crate::numeric::AcceptanceRule;
 use crate::parallel::in_pieces;
 use crate::settings::Priors;
 use crate::signal::factors::{Factors, Side, Sides};
+use crate::signal::record::detection_threshold;
 
 pub(crate) struct CountProblem {
     /// Row by row.
@@ -146,7 +147,8 @@ impl CountProblem {
             stray_laws: self.stray_laws.clone(),
             margins,
             terms: gather_columns(self.terms.view(), rows),
-            threshold: self.threshold * (rows.len() as f64 / self.counts.shape()[1] as f64).powf(0.25),
+            threshold: self.threshold * detection_threshold(rows.len(), 1)
+                / detection_threshold(self.counts.shape()[1], 1),
             ..*self
         }
     }
@@ -160,7 +162,7 @@ impl CountProblem {
         self.counts.shape().iter().product()
     }
 
-    /// The result of `visit` on each block of a side's lines, with a pass that has predicted them.
+    /// The result of `visit` on each block of a side's lines, with a pass that is set to them.
     pub(crate) fn map_blocks<R: Send>(
         &self,
         side: Side,
@@ -168,11 +170,12 @@ impl CountProblem {
         model: LineModel<'_>,
         visit: impl Fn(&mut dyn Pass, Range<usize>) -> R + Sync,
     ) -> Vec<R> {
+        let passes = self.lines[side].under(model);
         let pieces = in_pieces(factors.lines[side], self.size(), |lines| {
-            let mut pass = self.lines[side].pass(model);
+            let mut pass = passes.pass();
             let of_block = |lines: Range<usize>| {
                 pass.focus(&lines.clone().collect::<Vec<_>>());
-                pass.predict(factors.vectors[side].slice(s![factors.latent(side), lines.clone()]));
+                pass.set(factors.vectors[side].slice(s![factors.latent(side), lines.clone()]));
                 visit(&mut *pass, lines)
             };
             blocks(lines, factors.lines[side.other()]).map(of_block).collect::<Vec<R>>()

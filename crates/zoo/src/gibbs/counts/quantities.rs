@@ -6,7 +6,9 @@ use stickbreak_autodiff::kernels::sum;
 use crate::gibbs::counts::Counts;
 use crate::gibbs::counts::contamination::CountOutliers;
 use crate::gibbs::counts::problem::CountProblem;
-use crate::linalg::{add_product, centre_rows, gram, inverse_root, product, row_major, scale_columns, singular_values};
+use crate::linalg::{
+    add_product, centre_rows, gram, product, pseudo_inverse, row_major, scale_columns, singular_values,
+};
 use crate::numeric::mean;
 use crate::signal::factors::{Factors, Side, Sides};
 use crate::signal::record::{Record, Role, Snapshot};
@@ -27,8 +29,8 @@ impl Pattern {
     fn new(problem: &CountProblem, factors: &Factors) -> Self {
         let mut rows = row_major(factors.part(Side::Rows, factors.free.clone()));
         let (columns, terms) = (factors.weighted(Side::Columns, factors.free.clone()), &problem.terms);
-        let root = inverse_root(gram(terms.view()));
-        let slopes = product(gram(root.view()).view(), product(terms.view(), rows.t()).view());
+        // A sample of the rows may lack a level of a covariate.
+        let slopes = product(pseudo_inverse(gram(terms.view()).view()).view(), product(terms.view(), rows.t()).view());
         add_product(&mut rows, -1.0, slopes.t(), terms.view());
         if !problem.with_effects {
             return Self { centre: vec![0.0; rows.nrows()], rows, columns, slopes };
@@ -66,10 +68,10 @@ pub(crate) fn typical_shared_signal(counts: &Counts, factors: &Factors) -> Share
 
 pub(crate) fn record(counts: &Counts, factors: &Factors, threshold: f64) -> Record {
     let problem = &*counts.problem;
-    let (pattern, (survey, terms)) = (Pattern::new(problem, factors), counts.survey(factors, false));
+    let (pattern, survey) = (Pattern::new(problem, factors), counts.survey(factors, false));
     let shared = shared_signal(counts, &pattern, [&survey.own, &survey.across]);
     let spectrum = singular_values(reduced(&pattern.rows, &shared.keep(pattern.columns)).view());
-    let mut record = Record::new(terms + counts.log_normaliser(), shared.strengths, threshold);
+    let mut record = Record::new(survey.terms + counts.log_normaliser(), shared.strengths, threshold);
     record.vector("singular_value", Role::Spectrum { power: 1 }, spectrum);
     record.scalar("intercept", Role::Gate, counts.intercept);
     if problem.is_overdispersed() {

@@ -79,8 +79,8 @@ pub(crate) fn extend_to(
     likelihood.learn(&factors, 0.0);
     let steps = likelihood.typical[Side::Rows].imitate(&factors.design(Side::Rows), |weighted| {
         let blocks = likelihood.map_blocks(Side::Rows, &factors, |pass, _| {
-            pass.evaluate(CellValue::LogRatio(f64::INFINITY));
-            pass.along(weighted)
+            pass.evaluate(&[CellValue::LogRatio(f64::INFINITY)]);
+            pass.along(0, weighted)
         });
         let blocks: Vec<_> = blocks.iter().map(|block| block.view()).collect();
         row_major(concatenate(Axis(1), &blocks).expect("blocks have the same unknowns").view())
@@ -115,9 +115,9 @@ impl Counts {
         let blocks = self.map_blocks(Side::Rows, factors, |pass, rows| {
             let (mut line, mut by_row, mut by_column) =
                 (Vec::new(), Vec::new(), vec![0.0; factors.lines[Side::Columns]]);
-            pass.evaluate(CellValue::LogRatio(f64::INFINITY));
+            pass.evaluate(&[CellValue::LogRatio(f64::INFINITY)]);
             for row in 0..rows.len() {
-                pass.read(row, &mut line);
+                pass.read(0, row, &mut line);
                 by_row.push(squared_norm(&line));
                 by_column.iter_mut().zip(&line).for_each(|(sum, value)| *sum += value * value);
             }
@@ -160,10 +160,10 @@ impl Counts {
             axes = orthonormal(axes.view()) + normals(axes.dim(), rng) * 1e-6;
             let evened = scale_columns(axes.clone(), &evening[Side::Columns]);
             let blocks = self.map_blocks(Side::Rows, factors, |pass, rows| {
-                pass.evaluate(CellValue::LogRatio(largest));
+                pass.evaluate(&[CellValue::LogRatio(largest)]);
                 let even = |vectors: Array2<f64>| scale_columns(vectors, &evening[Side::Rows][rows.clone()]);
-                let own = even(pass.along(&evened));
-                ((remaining > 0).then(|| pass.across(&even(own.clone())).mapv(f32::of)), own, rows)
+                let own = even(pass.along(0, &evened));
+                ((remaining > 0).then(|| pass.across(0, &even(own.clone())).mapv(f32::of)), own, rows)
             });
             let mut pulls = Array2::zeros(axes.dim());
             for (pull, own, rows) in blocks {

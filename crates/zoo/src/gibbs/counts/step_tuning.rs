@@ -100,7 +100,8 @@ mod tests {
         let (lines, information) = (CountLines::new(&counts, Side::Rows, CountFamily::Poisson), gram(design.view()));
         let (offsets, known, noises) =
             (&Array2::zeros((1, 400)), &Array2::ones((1, 5)), &CountNoises::new(vec![0.0], None));
-        let mut pass = lines.pass(LineModel { design: &design, offsets, known, noises, strays: None });
+        let passes = lines.under(LineModel { design: &design, offsets, known, noises, strays: None });
+        let mut pass = passes.pass();
         let metric = Metric::shared(information.clone());
         pass.focus(&[0, 3]);
         let mut regression = Regression { pass: &mut *pass, metric: &metric };

@@ -12,26 +12,32 @@ pub(crate) struct Survey {
     pub(crate) across: Vec<f64>,
     /// That of each cell, if it was asked for.
     pub(crate) cells: Option<Array2<f64>>,
+    /// The sum of the cells' terms.
+    pub(crate) terms: f64,
 }
 
 impl Survey {
-    /// That of the `lines` lines that a pass has predicted.
+    /// That of the `lines` lines that a pass is set to.
     pub(crate) fn new(pass: &mut dyn Pass, lines: usize, keep_cells: bool) -> Self {
-        pass.evaluate(CellValue::Information);
+        pass.evaluate(&[CellValue::Information, CellValue::Term]);
+        let mut terms = 0.0;
         let (mut own, mut across, mut cells, mut line) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for index in 0..lines {
-            pass.read(index, &mut line);
+            pass.read(1, index, &mut line);
+            terms += kernels::sum(&line);
+            pass.read(0, index, &mut line);
             across.resize(line.len(), 0.0);
             own.push(kernels::sum(&line));
             axpy(1.0, &line, &mut across);
             cells.extend_from_slice(if keep_cells { &line } else { &[] });
         }
         let cells = keep_cells.then(|| Array2::from_shape_vec((lines, across.len()), cells).expect("whole lines"));
-        Self { own, across, cells }
+        Self { own, across, cells, terms }
     }
 
     /// Adds the lines that follow these.
     pub(crate) fn join(mut self, later: Self) -> Self {
+        self.terms += later.terms;
         self.own.extend(later.own);
         axpy(1.0, &later.across, &mut self.across);
         if let (Some(cells), Some(later)) = (&mut self.cells, later.cells) {

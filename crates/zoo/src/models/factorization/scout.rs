@@ -8,7 +8,6 @@ use crate::gibbs::State;
 use crate::gibbs::counts::Counts;
 use crate::gibbs::counts::problem::CountProblem;
 use crate::gibbs::counts::start::{extend_to, start_counts};
-use crate::linalg::{eigen, gram};
 use crate::row_rng::scramble;
 use crate::run::check_size;
 use crate::run::scout::{Scout, scout_rng};
@@ -31,9 +30,8 @@ fn sample_of(problem: &CountProblem) -> Option<CountProblem> {
     }
     let chosen: Vec<usize> = (0..rows).filter(|&row| scramble(row as u64).is_multiple_of(stride as u64)).collect();
     let sample = problem.of_rows(&chosen);
-    // It may have missed every row that has values, or those that tell rare levels of a covariate apart.
-    let spreads = eigen(gram(sample.terms.view()).view()).values;
-    (sample.margins.intercept.is_finite() && spreads.iter().all(|spread| *spread > 1e-9 * spreads[0])).then_some(sample)
+    // It may have missed every row that has values.
+    sample.margins.intercept.is_finite().then_some(sample)
 }
 
 /// A warm state, with as many components as the counts need.
@@ -50,7 +48,7 @@ pub(crate) fn scout(
         let part = scout(&Arc::new(sample), prior, truncation, settings)?;
         // More rows reveal more dimensions.
         let components = match truncation {
-            Truncation::Grow(most) => with_spare(with_spare(part.factors.free.len())).min(most),
+            Truncation::Grow(most) => with_spare(part.factors.free.len()).min(most),
             fixed => fixed.most(),
         };
         check_size(lines, settings.chains, components)?;
