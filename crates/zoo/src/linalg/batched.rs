@@ -169,7 +169,7 @@ impl BatchedCholesky {
     /// Factorises what `build` makes of the identity for each line. Mark it `#[inline(always)]`.
     #[inline(always)]
     pub(crate) fn new(size: usize, lines: usize, mut build: impl FnMut(usize, &mut Square)) -> Self {
-        let mut packed = vec![[1.0; LANES]; triangle(size) * lines.div_ceil(LANES)];
+        let mut packed = vec![[0.0; LANES]; triangle(size) * lines.div_ceil(LANES)];
         let mut square = Square::new(size);
         vectorized(
             #[inline(always)]
@@ -195,9 +195,11 @@ impl BatchedCholesky {
 
     /// The sum over lines of ln det L.
     pub(crate) fn log_determinant(&self) -> f64 {
-        let batches = self.packed.chunks_exact(triangle(self.size).max(1));
-        let diagonals = batches.flat_map(|packed| (0..self.size).flat_map(|row| packed[triangle(row) + row]));
-        -crate::numeric::sum_of_logs(diagonals.collect())
+        let mut diagonals = Vec::with_capacity(self.size * self.lines.div_ceil(LANES));
+        for packed in self.packed.chunks_exact(triangle(self.size).max(1)) {
+            diagonals.extend((0..self.size).map(|row| packed[triangle(row) + row]));
+        }
+        -crate::numeric::sum_of_logs(diagonals.into_flattened())
     }
 
     /// Replaces each line's column x by L⁻¹x.
@@ -287,7 +289,9 @@ fn eliminate<const ROWS: usize>(below: &mut [Lane], first: usize, pivot_row: &[L
             sums[row] = fused(sums[row], -1.0, rows[row][index], *value);
         }
     }
-    (0..ROWS).for_each(|row| below[starts[row] + column] = times(sums[row], inverse));
+    for row in 0..ROWS {
+        below[starts[row] + column] = times(sums[row], inverse);
+    }
 }
 
 #[cfg(test)]

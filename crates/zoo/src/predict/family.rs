@@ -30,7 +30,7 @@ pub(crate) struct Unknowns<'a> {
     /// Their conditional mean, where it has a closed form.
     pub(crate) mean: Option<Array2<f64>>,
     /// What multiplies each row's noise, if rows differ in that.
-    pub(crate) scales: Option<&'a [f64]>,
+    pub(crate) scales: Option<Vec<f64>>,
     /// The cells as the model takes them, if they differ from those given: latent values, or counts without strays.
     pub(crate) cells: Option<ArrayView2<'a, f64>>,
 }
@@ -42,7 +42,7 @@ impl Unknowns<'_> {
     }
 
     pub(crate) fn scale(&self, row: usize) -> f64 {
-        self.scales.map_or(1.0, |scales| scales[row])
+        self.scales.as_ref().map_or(1.0, |scales| scales[row])
     }
 }
 

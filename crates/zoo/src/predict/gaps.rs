@@ -1,14 +1,16 @@
 //! Filling the gaps in rows.
 
-use ndarray::{Array2, ArrayView2, Axis, concatenate};
+use ndarray::{Array2, ArrayView2, Axis, concatenate, s};
 use rand::RngExt;
+use stickbreak_autodiff::kernels::{inline, vectorized};
 use stickbreak_samplers::{ChainRng, chain_rng};
 
 use crate::error::Error;
 use crate::family::outliers::Contamination;
 use crate::fit::predictor::Predictor;
-use crate::linalg::{Rows, row_major};
+use crate::linalg::{Rows, add_product, product, row_major};
 use crate::numeric::mean;
+use crate::parallel::split;
 use crate::predict::family::RowBlock;
 use crate::predict::latent::FOLLOWED_DRAWS;
 use crate::predict::{CheckedRows, Query, ROWS_AT_ONCE};
@@ -148,22 +150,43 @@ impl Predictor {
 
     /// The posterior means of some real cells, each from the mean and the variance of its latent value.
     fn real_means(&self, block: &RowBlock, cells: &[(usize, usize)], rng: &mut ChainRng) -> Vec<f64> {
-        let (laws, count, mut moments) = (self.laws(), self.draws_for_means(), vec![[0.0; 2]; cells.len()]);
-        self.condition(block, count, rng, |model, unknowns, _| {
-            let [means, draws] = [unknowns.typical(), &unknowns.draw].map(|own| model.linear(own, &block.known));
-            for (&cell, [sum, squares]) in cells.iter().zip(&mut moments) {
-                let noise = model.noise[cell.1];
-                let (mean, variance) =
-                    (means[cell], (draws[cell] - means[cell]).powi(2) + noise * unknowns.scale(cell.0).powi(2));
-                (*sum, *squares) = (*sum + mean, *squares + mean * mean + variance);
-            }
+        /// The columns whose sums over the draws stay in the cache together.
+        const COLUMNS_AT_ONCE: usize = 48;
+        let (laws, mut draws, (rows, columns)) = (self.laws(), Vec::new(), block.values.dim());
+        self.condition(block, self.draws_for_means(), rng, |model, unknowns, _| {
+            let scales: Vec<f64> = (0..rows).map(|row| unknowns.scale(row).powi(2)).collect();
+            let (typical, deviations) = (unknowns.typical().clone(), &unknowns.draw - unknowns.typical());
+            draws.push((model, model.offsets(), [typical, deviations], scales));
         });
-        let shares: Vec<Contamination> = (0..laws.len()).map(|column| self.mean_shares(column)).collect();
-        let expected = |(&(_, column), sums): (&(usize, usize), [f64; 2])| {
-            let [mean, square] = sums.map(|sum| sum / count as f64);
-            laws[column].expected(mean, (square - mean * mean).max(1e-300).sqrt(), shares[column])
-        };
-        cells.iter().zip(moments).map(expected).collect()
+        let (mut filled, share) = (Array2::zeros((rows, columns)), (draws.len() as f64).recip());
+        for own in split(0..columns, columns.div_ceil(COLUMNS_AT_ONCE)) {
+            let [mut sums, mut squares] = [(); 2].map(|()| Array2::zeros((own.len(), rows)));
+            for (model, offsets, unknowns, scales) in &draws {
+                let design = row_major(model.design.slice(s![.., own.clone()]));
+                let [mut means, deviations] = unknowns.each_ref().map(|unknowns| product(design.t(), unknowns.view()));
+                add_product(&mut means, 1.0, offsets.slice(s![.., own.clone()]).t(), block.known.view());
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        inline::axpy(1.0, means.flat(), sums.flat_mut());
+                        inline::add_product(means.flat(), means.flat(), squares.flat_mut());
+                        inline::add_product(deviations.flat(), deviations.flat(), squares.flat_mut());
+                        for (place, column) in own.clone().enumerate() {
+                            inline::axpy(model.noise[column], scales, squares.line_mut(place));
+                        }
+                    },
+                );
+            }
+            for (place, column) in own.enumerate() {
+                let shares = self.mean_shares(column);
+                for row in (0..rows).filter(|&row| block.values[[row, column]].is_nan()) {
+                    let [mean, square] = [&sums, &squares].map(|all| share * all[[place, row]]);
+                    filled[[row, column]] =
+                        laws[column].expected(mean, (square - mean * mean).max(1e-300).sqrt(), shares);
+                }
+            }
+        }
+        cells.iter().map(|&cell| filled[cell]).collect()
     }
 
     fn count_means(&self, block: &RowBlock, cells: &[(usize, usize)], rng: &mut ChainRng) -> Vec<f64> {

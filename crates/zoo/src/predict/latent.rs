@@ -6,14 +6,14 @@ use rayon::prelude::*;
 use crate::family::latent::{ColumnCells, ColumnLaw};
 use crate::family::outliers::Contamination;
 use crate::fit::predictor::Predictor;
-use crate::gibbs::normal::block::{CodedRows, Conditioned, LatentRows, RowLaw};
+use crate::gibbs::normal::block::{CodedRows, LatentRows, RowLaw};
+use crate::gibbs::normal::conditioned::Conditioned;
 use crate::gibbs::normal::rows::RowPosterior;
-use crate::linalg::{Rows, column_squares, scale_columns};
-use crate::numeric::gamma;
 use crate::parallel::get_or_build;
 use crate::predict::family::{RowBlock, Unknowns};
+use crate::predict::follower::{Follower, Watch, draw_unknowns, streams_of};
 use crate::predict::sparse::SparseFollower;
-use crate::row_rng::{RowRng, RowStreams, fingerprint};
+use crate::row_rng::RowStreams;
 use crate::signal::row_model::RowModel;
 
 /// The posterior draws that rows are followed through.
@@ -21,45 +21,11 @@ pub(crate) const FOLLOWED_DRAWS: usize = 32;
 /// The steps that rows take first, to find their strays.
 const SETTLING_STEPS: usize = 5;
 
-/// A row's stream comes from its values, and not from its place.
-pub(crate) fn streams_of(values: &Array2<f64>, seed: u64) -> RowStreams {
-    let cells = |row: usize| values.line(row).iter().copied().enumerate().filter(|cell| !cell.1.is_nan());
-    RowStreams::new(seed, (0..values.nrows()).map(|row| fingerprint(cells(row))))
-}
-
-/// Draws what multiplies each row's noise, from its residuals alone. Its weight also answers to its scores, and so
-/// understates the noise of a row that is noisy and no more.
-pub(crate) fn noise_scales(
-    law: &RowLaw,
-    counts: &[f64],
-    squares: &[f64],
-    [means, deviations]: [&Array2<f64>; 2],
-    streams: &mut RowStreams,
-) -> Vec<f64> {
-    let (shape, size) = (law.row_shape().unwrap_or(f64::MAX), means.nrows() as f64);
-    let (explained, spare) = (column_squares(means), column_squares(deviations));
-    let scale = |(row, rng): (usize, &mut RowRng)| {
-        let freedom = (counts[row] - (size - spare[row]).max(0.0)).max(0.0);
-        ((shape + 0.5 * (squares[row] - explained[row]).max(0.0)) / gamma(shape + 0.5 * freedom, rng).max(1e-12)).sqrt()
-    };
-    streams.rngs.iter_mut().enumerate().map(scale).collect()
-}
-
-/// Is shown each column's cells, with their shares of outliers and the row of each.
-pub(crate) type Watch<'a> = &'a mut dyn FnMut(usize, ColumnCells<'_>, Contamination, &[u32]);
-
-/// Some rows on their way through the draws.
-pub(crate) trait Follower {
-    /// Redraws all that the rows leave unknown.
-    fn step(&mut self, law: &RowLaw, watch: Watch<'_>) -> Unknowns<'_>;
-}
-
 /// Rows whose gaps are drawn.
 struct DenseFollower<'a> {
     own: FollowedRows,
     laws: &'a [ColumnLaw],
     places: Vec<u32>,
-    scales: Vec<f64>,
 }
 
 impl<'a> DenseFollower<'a> {
@@ -70,19 +36,17 @@ impl<'a> DenseFollower<'a> {
             own.redraw(law, laws, |_, _, _| {});
             own.complete(law, false);
         }
-        Self { own, laws, places: (0..block.values.nrows() as u32).collect(), scales: Vec::new() }
+        Self { own, laws, places: (0..block.values.nrows() as u32).collect() }
     }
 }
 
 impl Follower for DenseFollower<'_> {
     fn step(&mut self, law: &RowLaw, watch: Watch<'_>) -> Unknowns<'_> {
-        let Self { own, laws, places, scales } = self;
+        let Self { own, laws, places } = self;
         own.redraw(law, laws, |column, cells, shares| watch(column, cells, shares, places));
         let Conditioned { squares, unknowns, .. } = own.complete(law, true);
-        let [mean, deviations] = unknowns.expect("they were asked for");
-        *scales = noise_scales(law, &own.rows.counts, &squares, [&mean, &deviations], &mut own.rngs);
-        let draw = scale_columns(deviations, scales) + &mean;
-        Unknowns { draw, mean: Some(mean), scales: Some(scales), cells: Some(own.latents.values.t()) }
+        let unknowns = unknowns.expect("they were asked for");
+        draw_unknowns(law, [&own.rows.counts, &squares], unknowns, own.latents.values.t(), &mut own.rngs)
     }
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod calls;
 pub(crate) mod check;
 pub(crate) mod family;
+pub(crate) mod follower;
 pub(crate) mod gaps;
 pub(crate) mod latent;
 pub(crate) mod misfit;

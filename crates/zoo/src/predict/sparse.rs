@@ -13,7 +13,7 @@ use crate::gibbs::normal::table::SparseCodes;
 use crate::linalg::{LineMajor, column_squares, scale_columns};
 use crate::numeric::normal;
 use crate::predict::family::{RowBlock, Unknowns};
-use crate::predict::latent::{Follower, Watch, noise_scales, streams_of};
+use crate::predict::follower::{Follower, Watch, draw_unknowns, streams_of};
 use crate::row_rng::RowStreams;
 
 pub(crate) struct SparseFollower<'a> {
@@ -25,7 +25,6 @@ pub(crate) struct SparseFollower<'a> {
     table: Array2<f64>,
     counts: Vec<f64>,
     streams: RowStreams,
-    scales: Vec<f64>,
 }
 
 impl<'a> SparseFollower<'a> {
@@ -41,7 +40,6 @@ impl<'a> SparseFollower<'a> {
             counts: (0..codes.len()).map(|row| codes.columns.get(row).len() as f64).collect(),
             codes: SparseCodes::new(&codes),
             streams: streams_of(&block.values, seed),
-            scales: Vec::new(),
         }
     }
 
@@ -118,8 +116,6 @@ impl Follower for SparseFollower<'_> {
         let spreads: Vec<f64> = rows.map(spread).collect();
         let means = self.means(law, &(scale_columns(deviations.clone(), &spreads) + &mean));
         self.redraw(law, &means, &spreads, watch);
-        self.scales = noise_scales(law, &self.counts, &squares, [&mean, &deviations], &mut self.streams);
-        let draw = scale_columns(deviations, &self.scales) + &mean;
-        Unknowns { draw, mean: Some(mean), scales: Some(&self.scales), cells: Some(self.table.view()) }
+        draw_unknowns(law, [&self.counts, &squares], [mean, deviations], self.table.view(), &mut self.streams)
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! The rows' unknowns are integrated out throughout, so a column with little noise moves as freely as any other.
 
+use std::sync::OnceLock;
+
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, s};
 use stickbreak_autodiff::kernels::axpy;
 
@@ -9,16 +11,15 @@ use crate::data::sparse_rows::{Lists, Shorter};
 use crate::family::latent::{ColumnCells, ColumnLaw};
 use crate::family::outliers::{Contamination, KindCounts, Outliers};
 use crate::gibbs::normal::rows::RowPosterior;
-use crate::linalg::{
-    Metric, Rows, add_product, column_squares, combine, gather_columns, gram, product, row_major, scale_rows,
-    squared_norm, transposed,
-};
-use crate::numeric::{gamma, normal};
+use crate::linalg::{Metric, Rows, add_product, combine, gram, product, row_major, scale_rows, transposed};
+use crate::numeric::gamma;
 use crate::parallel::CELLS_IN_CACHE;
 use crate::row_rng::RowStreams;
 
 /// The columns whose conditional means one matrix product serves.
 const PANEL: usize = 16;
+/// If under one in this many of a column's cells change, as strays do, each is followed by itself.
+const FEW_CHANGES: usize = 16;
 
 /// How many rows of this width make a block.
 pub(crate) fn rows_per_block(columns: usize) -> usize {
@@ -41,11 +42,12 @@ pub(crate) struct CodedRows {
     pub(crate) carried: Option<Array2<f64>>,
     /// The number of values in each row.
     pub(crate) counts: Vec<f64>,
-    gap_rows: Vec<usize>,
+    /// The rows that have gaps, from the fewest to the most.
+    pub(super) gap_rows: Vec<usize>,
     /// The cells of those rows.
-    lists: Shorter,
+    pub(super) lists: Shorter,
     /// The column of each gap, and the place of its row among those.
-    gaps: Vec<[u32; 2]>,
+    pub(super) gaps: Vec<[u32; 2]>,
 }
 
 /// One draw of what a block leaves unknown.
@@ -65,7 +67,8 @@ impl CodedRows {
         for line in codes.flat().chunks_exact(rows.max(1)) {
             counts.iter_mut().zip(line).for_each(|(count, code)| *count += if code.is_nan() { 0.0 } else { 1.0 });
         }
-        let gap_rows: Vec<usize> = (0..rows).filter(|&row| counts[row] < columns as f64).collect();
+        let mut gap_rows: Vec<usize> = (0..rows).filter(|&row| counts[row] < columns as f64).collect();
+        gap_rows.sort_by_key(|&row| columns - counts[row] as usize);
         let (mut absent, mut gaps) = (Lists::new(), Vec::new());
         for (place, &row) in gap_rows.iter().enumerate() {
             let first = gaps.len();
@@ -89,7 +92,12 @@ impl CodedRows {
         self.counts.len()
     }
 
-    /// The column and the row of each gap, row by row.
+    /// The number of a row's gaps.
+    pub(super) fn lacking(&self, row: usize) -> usize {
+        self.codes.nrows() - self.counts[row] as usize
+    }
+
+    /// The column and the row of each gap. Those of a row are together.
     pub(crate) fn gaps(&self) -> impl Iterator<Item = [usize; 2]> {
         self.gaps.iter().map(|&[column, place]| [column as usize, self.gap_rows[place as usize]])
     }
@@ -140,47 +148,15 @@ impl CodedRows {
     }
 }
 
-/// What the cells that are not gaps say of some rows, if their weights were 1.
-pub(crate) struct Conditioned {
-    /// Each row's squared Mahalanobis distance.
-    pub(crate) squares: Vec<f64>,
-    /// The rest of the rows' normal log density.
-    pub(crate) log_constant: f64,
-    /// For each gap: the mean of its signal, a draw about that mean, and a draw of its noise.
-    pub(crate) gaps: Vec<[f64; 3]>,
-    /// The means of the unknowns and draws about them, as unknowns x rows, if they were asked for.
-    pub(crate) unknowns: Option<[Array2<f64>; 2]>,
-}
-
-impl Conditioned {
-    /// Draws the rows' weights, if they have a shape, and then their gaps. Every sd is first multiplied by `widening`.
-    pub(crate) fn complete(
-        &self,
-        rows: &CodedRows,
-        latents: &mut LatentRows,
-        shape: Option<f64>,
-        widening: f64,
-        streams: &mut RowStreams,
-    ) {
-        if let Some(shape) = shape {
-            for (row, (weight, rng)) in latents.weights.iter_mut().zip(&mut streams.rngs).enumerate() {
-                *weight = draw_weight(shape, rows.counts[row], self.squares[row] / (widening * widening), rng);
-            }
-        }
-        for (gap, [mean, signal, noise]) in rows.gaps().zip(&self.gaps) {
-            latents.values[gap] = mean + widening * (signal + noise) / latents.weights[gap[1]].sqrt();
-        }
-    }
-}
-
 /// The law of a latent row under one draw of the parameters.
 pub(crate) struct RowLaw {
     pub(crate) posterior: RowPosterior,
     pub(crate) outliers: Option<Outliers>,
-    metric: Metric<'static>,
+    pub(super) metric: Metric<'static>,
     /// V, as columns x unknowns. In units of noise, the precision matrix of a row is I − V·Vᵀ.
-    explained: Array2<f64>,
-    /// The diagonal blocks of V·Vᵀ.
+    pub(super) explained: Array2<f64>,
+    /// V·Vᵀ, once some gaps have needed it, and its diagonal blocks.
+    pub(super) overlaps: OnceLock<Array2<f64>>,
     panels: Vec<Array2<f64>>,
 }
 
@@ -189,7 +165,7 @@ impl RowLaw {
         let metric = Metric::shared(posterior.information.clone());
         let explained = transposed(metric.whiten(posterior.design.clone()).view(), |value| value);
         let panels = explained.axis_chunks_iter(Axis(0), PANEL).map(gram).collect();
-        Self { posterior, outliers, metric, explained, panels }
+        Self { posterior, outliers, metric, explained, overlaps: OnceLock::new(), panels }
     }
 
     pub(crate) fn row_shape(&self) -> Option<f64> {
@@ -197,13 +173,13 @@ impl RowLaw {
     }
 
     /// What is known of each cell's mean before its row's unknowns, as columns x rows.
-    fn baseline(&self, rows: &CodedRows) -> Array2<f64> {
+    pub(super) fn baseline(&self, rows: &CodedRows) -> Array2<f64> {
         let baseline = product(self.posterior.offsets.t(), rows.known.view());
         rows.carried.iter().fold(baseline, |baseline, carried| baseline + carried)
     }
 
     /// Latent values less their baseline, in units of noise.
-    fn standardised(&self, baseline: Array2<f64>, values: &Array2<f64>) -> Array2<f64> {
+    pub(super) fn standardised(&self, baseline: Array2<f64>, values: &Array2<f64>) -> Array2<f64> {
         scale_rows(
             combine(baseline, values, |baseline, value| value - baseline),
             self.posterior.inverse_sds.iter().copied(),
@@ -216,69 +192,6 @@ impl RowLaw {
         let whitened = product(self.explained.t(), residuals.view());
         add_product(&mut residuals, -1.0, self.explained.view(), whitened.view());
         residuals
-    }
-
-    /// Conditions each row on its latent values, but for its gaps.
-    pub(crate) fn condition(
-        &self,
-        rows: &CodedRows,
-        latents: &LatentRows,
-        streams: &mut RowStreams,
-        with_unknowns: bool,
-    ) -> Conditioned {
-        let (posterior, baseline) = (&self.posterior, self.baseline(rows));
-        let offsets: Vec<f64> = rows.gaps().map(|gap| baseline[gap]).collect();
-        let mut standard = self.standardised(baseline, &latents.values);
-        rows.gaps().for_each(|gap| standard[gap] = 0.0);
-        let (size, log_constants) = (posterior.design.nrows(), posterior.log_constants());
-        let deviates = |chosen: &mut dyn Iterator<Item = usize>, count: usize, streams: &mut RowStreams| {
-            let mut deviates = Array2::zeros((size, count));
-            chosen.enumerate().for_each(|(place, row)| {
-                deviates.column_mut(place).map_inplace(|value| *value = normal(&mut streams.rngs[row]))
-            });
-            deviates
-        };
-
-        let complete = rows.len() - rows.gap_rows.len();
-        let whitened = match complete {
-            0 => Array2::zeros((size, rows.len())),
-            _ => product(self.explained.t(), standard.view()),
-        };
-        let (mut squares, mut explained) = (column_squares(&standard), column_squares(&whitened));
-        let mut log_constant =
-            rows.len() as f64 * log_constants.iter().sum::<f64>() + self.metric.log_determinant(complete);
-        let mut unknowns = with_unknowns.then(|| {
-            [whitened, deviates(&mut (0..rows.len()), rows.len(), streams)].map(|steps| self.metric.colour(steps))
-        });
-
-        let mut gaps = Vec::with_capacity(rows.gaps.len());
-        if !rows.gap_rows.is_empty() {
-            let (count, metric) = (rows.gap_rows.len(), posterior.metric_of(&rows.lists, 0..rows.gap_rows.len()));
-            let whitened =
-                metric.whiten(product(posterior.design.view(), gather_columns(standard.view(), &rows.gap_rows).view()));
-            rows.gap_rows.iter().zip(column_squares(&whitened)).for_each(|(&row, own)| explained[row] = own);
-            let own = [whitened, deviates(&mut rows.gap_rows.iter().copied(), count, streams)]
-                .map(|steps| metric.colour(steps));
-            let [means, signals] = own.each_ref().map(|unknowns| product(posterior.design.t(), unknowns.view()));
-            log_constant += metric.log_determinant(count);
-            for (&[column, place], offset) in rows.gaps.iter().zip(offsets) {
-                let (cell, sd) = ([column as usize, place as usize], posterior.inverse_sds[column as usize].recip());
-                gaps.push([
-                    offset + sd * means[cell],
-                    sd * signals[cell],
-                    sd * normal(&mut streams.rngs[rows.gap_rows[cell[1]]]),
-                ]);
-                log_constant -= log_constants[cell[0]];
-            }
-            for (all, own) in unknowns.iter_mut().flatten().zip(&own) {
-                rows.gap_rows
-                    .iter()
-                    .enumerate()
-                    .for_each(|(place, &row)| all.column_mut(row).assign(&own.column(place)));
-            }
-        }
-        squares.iter_mut().zip(explained).for_each(|(square, explained)| *square = (*square - explained).max(0.0));
-        Conditioned { squares, log_constant, gaps, unknowns }
     }
 
     /// Goes through the columns, and gives `redraw` each one's cells, with their laws given the rest of their rows,
@@ -311,9 +224,16 @@ impl RowLaw {
                 redraw(column, ColumnCells { codes: rows.codes.line(column), means: &means, sds: &sds }, values);
 
                 change.iter_mut().zip(&*values).for_each(|(change, value)| *change = (value - *change) * inverse_sd);
-                if squared_norm(change) > 0.0 {
+                let changed = change.iter().filter(|change| **change != 0.0).count();
+                if changed * FEW_CHANGES > count {
                     is_changed = true;
                     (place + 1..size).for_each(|later| axpy(-panel[[place, later]], change, pulls.line_mut(later)));
+                } else if changed > 0 {
+                    for (row, change) in change.iter_mut().enumerate().filter(|(_, change)| **change != 0.0) {
+                        let change = std::mem::take(change);
+                        pulls.column_mut(row).scaled_add(-change, &panel.row(place));
+                        whitened.column_mut(row).scaled_add(change, &self.explained.row(column));
+                    }
                 }
             }
             if is_changed {

@@ -5,6 +5,7 @@
 
 pub(crate) mod block;
 pub(crate) mod collapsed;
+pub(crate) mod conditioned;
 pub(crate) mod latents;
 pub(crate) mod marginal;
 pub(crate) mod noise;
@@ -248,7 +249,8 @@ impl Likelihood for Gaussian {
             && rows.is_reduced()
             && is_due
         {
-            self.collapsed.update(rows, factors, prior, &mut self.noise, phase, rng);
+            let has_latents = !matches!(self.latents, Latents::None);
+            self.collapsed.update(rows, factors, prior, &mut self.noise, (phase, has_latents), rng);
             relaxation = 0.0;
         }
         self.refresh(factors, Some(prior), rng);
@@ -258,7 +260,7 @@ impl Likelihood for Gaussian {
 
     fn resize(&mut self, factors: &mut Factors, prior: &WeightPrior, components: usize, rng: &mut ChainRng) {
         self.resize_signal(factors, prior, components, rng);
-        self.collapsed = Collapsed::new();
+        self.collapsed.restart();
     }
 
     fn revise(&mut self, factors: &mut Factors, rng: &mut ChainRng) {

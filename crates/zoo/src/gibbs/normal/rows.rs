@@ -83,7 +83,11 @@ impl RowPosterior {
     /// What a row's known vectors add to one of its cells.
     #[inline(always)]
     pub(crate) fn offset(&self, known: &Array2<f64>, row: usize, column: usize) -> f64 {
-        (0..known.nrows()).map(|vector| known[[vector, row]] * self.offsets[[vector, column]]).sum()
+        let mut sum = 0.0;
+        for vector in 0..known.nrows() {
+            sum += known[[vector, row]] * self.offsets[[vector, column]];
+        }
+        sum
     }
 
     pub(crate) fn by_column(&self) -> &LineMajor {

@@ -12,7 +12,7 @@ use rand::RngExt;
 use stickbreak_samplers::{ChainRng, Phase};
 
 use crate::data::scatter::Complete;
-use crate::gibbs::normal::collapsed::geometry::Geometry;
+use crate::gibbs::normal::collapsed::geometry::{Geometry, Stiffness};
 use crate::gibbs::normal::collapsed::target::{Point, Target};
 use crate::gibbs::normal::noise::Noise;
 use crate::linalg::{add_product, product};
@@ -20,13 +20,14 @@ use crate::numeric::{acceptance_chance, metropolis, normal, normals};
 use crate::signal::factors::{Factors, Side};
 use crate::signal::stick::WeightPrior;
 
-const TARGET_ACCEPTANCE: f64 = 0.75;
+const FIRST_STEP: f64 = 0.2;
+const TARGET_ACCEPTANCE: f64 = 0.85;
 const END_KICK: f64 = 0.3864;
-const MOST_STEPS: usize = 100;
-/// The most steps x components x columns² of a trajectory, which keeps it to about a second.
-const MOST_WORK: usize = 6_000_000_000;
-/// A trajectory's typical length, in posterior sds along the ridge.
-const LENGTH: f64 = 3.5;
+const MOST_STEPS: usize = 64;
+/// The most steps x components x columns² of a trajectory, which keeps it to about half a second.
+const MOST_WORK: usize = 1_500_000_000;
+/// A trajectory's typical length, in posterior sds along the ridge: where it is most of a sweep's cost, and where not.
+const LENGTHS: [f64; 2] = [3.5, 5.5];
 /// A trajectory, and judging the shape, are cubic in the columns, so a table with more than this does them less often.
 pub(crate) const FEW_COLUMNS: usize = 200;
 
@@ -36,6 +37,7 @@ pub(crate) struct Collapsed {
     log_step: f64,
     /// The number of moves that have tuned it.
     age: usize,
+    stiffness: Option<Stiffness>,
     geometry: Option<Geometry>,
 }
 
@@ -81,7 +83,12 @@ fn travel(
 
 impl Collapsed {
     pub(crate) fn new() -> Self {
-        Self { log_step: 0.3_f64.ln(), age: 0, geometry: None }
+        Self { log_step: FIRST_STEP.ln(), age: 0, stiffness: None, geometry: None }
+    }
+
+    /// Keeps only the step, as a guess for a signal of another size.
+    pub(crate) fn restart(&mut self) {
+        *self = Self { log_step: self.log_step, age: self.age.min(2), ..Self::new() };
     }
 
     /// One trajectory. It leaves the rows' unknowns stale, to be drawn afresh.
@@ -91,24 +98,28 @@ impl Collapsed {
         factors: &mut Factors,
         prior: &WeightPrior,
         noise: &mut Noise,
-        phase: Phase,
+        (phase, has_latents): (Phase, bool),
         rng: &mut ChainRng,
     ) {
         let tuning = phase == Phase::Warmup;
         let is_cheap = factors.lines[Side::Columns] <= FEW_COLUMNS;
-        if tuning && self.age.is_power_of_two() && (is_cheap || self.age.ilog2().is_multiple_of(3)) {
-            self.geometry = None;
+        let stiffness = self.stiffness.get_or_insert_with(|| Stiffness::new(factors, noise));
+        if tuning {
+            stiffness.blend(3.0 / (self.age as f64 + 3.0), Stiffness::new(factors, noise));
+            if self.age.is_power_of_two() && self.age > 2 || is_cheap && self.age.is_multiple_of(8) {
+                self.geometry = None;
+            }
         }
-        let geometry = self.geometry.get_or_insert_with(|| Geometry::new(data.count, factors, noise));
+        let geometry = self.geometry.get_or_insert_with(|| Geometry::new(data.count, factors, noise, stiffness));
         let (mut target, mut point) = Target::new(data, factors, prior, noise, geometry.hinge);
         let step = self.log_step.exp();
-        let wanted = LENGTH * geometry.ridge * rng.random_range(0.5..1.5) / step;
+        let wanted = LENGTHS[usize::from(is_cheap && has_latents)] * geometry.ridge * rng.random_range(0.5..1.5) / step;
         let affordable = (MOST_WORK / (factors.len() * factors.lines[Side::Columns].pow(2))).clamp(4, MOST_STEPS);
         let steps = (wanted.round() as usize).clamp(1, affordable).next_multiple_of(2);
         let log_ratio = travel(&mut target, geometry, &mut point, step * rng.random_range(0.7..1.2), steps, rng);
         if tuning {
             self.age += 1;
-            let pace = 1.0 / (self.age as f64 + 5.0).sqrt();
+            let pace = 2.0 / (self.age as f64 + 3.0);
             self.log_step = (self.log_step + pace * (acceptance_chance(log_ratio) - TARGET_ACCEPTANCE)).min(0.0);
         }
         if metropolis(log_ratio, rng) {
