@@ -34,9 +34,13 @@ const FEWEST_KEPT: usize = 400;
 const ALLOWANCE: usize = 60_000_000;
 /// A table is large if that allowance is under this many sweeps.
 const LARGE_UNDER: usize = 3;
-/// The shortest first rounds of warm-up and of sampling, for costly fits whose chains start warm.
+/// The shortest first rounds of warm-up and of sampling, for costly fits whose chains start warm. A large table has
+/// half that warm-up, since its scout has done the tuning and its chains soon forget their common start.
 const SHORTEST_WARMUP_ROUND: usize = 8;
 const SHORTEST_ROUND: usize = 16;
+/// A run that has outlasted its warm-up this many times over doubles it, since poor tuning may be what holds it back.
+/// Tuning that grows ever rarer leaves the posterior as it is (Chimisov, Łatuszyński and Roberts, arXiv 1801.09309).
+const DRAWS_PER_TUNING: usize = 12;
 
 struct Chain<L> {
     state: State<L>,
@@ -163,8 +167,10 @@ pub(crate) fn sample(model: &impl Model, settings: &Settings, components: usize)
         Some(sweeps) => chains.warm_up(sweeps)?,
         None => warm_up(
             &mut chains,
-            (allowance / 16 * 2)
-                .clamp(SHORTEST_WARMUP_ROUND, FIRST_WARMUP_ROUND >> u8::from(description.scouted_work.is_some())),
+            (allowance / 16 * 2).clamp(
+                SHORTEST_WARMUP_ROUND >> u8::from(is_large),
+                FIRST_WARMUP_ROUND >> u8::from(description.scouted_work.is_some()),
+            ),
             longest.min(allowance / 4),
         )?,
     }
@@ -184,7 +190,14 @@ pub(crate) fn sample(model: &impl Model, settings: &Settings, components: usize)
             if description.truncation.grown(components, chains.draws().flatten()).is_some() {
                 return Verdict::GiveUp;
             }
-            judge(chains, settings, budget, allowance)
+            let (verdict, tuned) = (judge(chains, settings, budget, allowance), chains.steps(Phase::Warmup));
+            let is_due = settings.warmup.is_none()
+                && (DRAWS_PER_TUNING * tuned..budget).contains(&chains.steps(Phase::Sampling));
+            if is_due && matches!(verdict, Verdict::NeedsDraws(_)) {
+                // A cancellation ends the next round too.
+                _ = chains.warm_up(tuned);
+            }
+            verdict
         })
     };
     let (warmup, steps) = (chains.steps(Phase::Warmup), chains.steps(Phase::Sampling));

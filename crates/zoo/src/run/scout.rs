@@ -72,6 +72,12 @@ impl Scout<'_> {
         Ok((trace.into(), record.strengths()[..dimension].to_vec()))
     }
 
+    /// The change in a window under which a strength has arrived. Chance alone moves each by a unit or two, which
+    /// can be excused in one that is far above the detection line.
+    fn steady_change(&self, strength: f64) -> f64 {
+        (STEADY_SHARE * strength).max((0.08 * (strength - self.threshold)).min(3.5))
+    }
+
     /// Sweeps until the state shows no trend and has components to spare.
     pub(crate) fn run<L: Likelihood>(&self, state: &mut State<L>, rng: &mut ChainRng) -> Result<(), Error> {
         let (most, grows, done) = (self.truncation.most(), matches!(self.truncation, Truncation::Grow(_)), &mut 0);
@@ -80,8 +86,10 @@ impl Scout<'_> {
             let (components, dimension) = (state.factors.free.len(), earlier.1.len());
             // A cut that is close makes the noise seem larger, and so hides some dimensions.
             if grows && components < most && with_spare(dimension) > components + 1 + components / 32 {
-                let more = if dimension + components / 16 >= components {
+                let more = if dimension == components {
                     2 * components
+                } else if dimension + components / 16 >= components {
+                    3 * components / 2
                 } else {
                     with_spare(with_spare(dimension))
                 }
@@ -100,7 +108,7 @@ impl Scout<'_> {
             // In a large table it can go on rising for the sake of details that leave every strength as it is.
             let is_known = later == dimension
                 && later > 0
-                && strengths.iter().zip(&earlier.1).all(|(now, then)| (now / then - 1.0).abs() < STEADY_SHARE);
+                && strengths.iter().zip(&earlier.1).all(|(now, &then)| (now - then).abs() < self.steady_change(then));
             let is_steady = is_known || is_level && later.abs_diff(dimension) <= dimension / 40;
             windows += 1;
             earlier = (trace, strengths);
@@ -108,8 +116,10 @@ impl Scout<'_> {
             let is_done =
                 is_steady && (windows > 1 || self.is_warm) && windows * WINDOW * state.work() >= self.least_work
                     || windows >= MOST_WINDOWS;
-            if grows && (components > spare + spare / 4 + 8 || is_done && components > spare) {
-                state.resize(spare, rng);
+            // Until the end the count may still rise, and growing again is costly.
+            let (wanted, slack) = if is_done { (spare, 0) } else { (with_spare(spare), 8) };
+            if grows && components > wanted + slack {
+                state.resize(wanted, rng);
             }
             if is_done {
                 return Ok(());
