@@ -39,6 +39,9 @@ class Options:
 
     def table(self, name: str) -> np.ndarray:
         """The tables of counts have a label in their first column."""
+        if name == "faces":
+            faces: np.ndarray = np.load(self.data / "frey.npy").astype(float)
+            return faces.reshape(len(faces), -1)
         return self.frame(name).iloc[:, int(name in COUNTS) :].to_numpy(float)
 
 
@@ -57,7 +60,7 @@ class Fit:
     def run(self, *arguments: str | Path) -> None:
         done = subprocess.run([self.binary, *arguments, "--quiet"], capture_output=True, text=True)
         if done.returncode == UNSETTLED:
-            print("A fit ended before it had settled.")
+            print("A fit ended before it had settled or converged.")
         elif done.returncode:
             raise RuntimeError(done.stderr)
 
@@ -75,7 +78,7 @@ def main(description: str | None, checks: list[Callable[[Options], None]]) -> No
     parser.add_argument("check", choices=by_name)
     parser.add_argument("--binary", default="stickbreak")
     parser.add_argument("--baseline", help="another build, whose imputations to compare")
-    parser.add_argument("--data", type=Path, default=Path(), help="has bfi.csv, barents.csv, oaks.csv, cells.parquet")
+    parser.add_argument("--data", type=Path, default=Path(), help="has the files that docs/validation.md names")
     parser.add_argument("--repeats", type=int, default=10)
     parser.add_argument("--only", nargs="*", help="the tables to use")
     parser.add_argument("--seed", type=int, default=1)

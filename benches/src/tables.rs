@@ -1,8 +1,11 @@
 //! Simulated data of any size, the same on every run.
 
-use ndarray::{Array2, Array3, Axis, ShapeBuilder};
+use std::collections::HashSet;
+
+use ndarray::{Array1, Array2, Array3, Axis, ShapeBuilder};
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use rand_distr::weighted::WeightedIndex;
 use stickbreak_model::distributions::random;
 use stickbreak_model::samplers::{ChainRng, chain_rng};
 
@@ -33,6 +36,28 @@ pub fn real(shape: (usize, usize), rank: usize) -> Array2<f64> {
 pub fn with_gaps(table: Array2<f64>, share: f64) -> Array2<f64> {
     let rng = &mut chain_rng(1, 1);
     table.mapv_into(|value| if rng.random_bool(share) { f64::NAN } else { value })
+}
+
+/// Lines of a row, a column and a rating from 1 to 5, in random order. Ratings have effects and ten dimensions, and
+/// rows and columns differ widely in how many they have.
+pub fn ratings((rows, columns): (usize, usize), count: usize) -> Array2<f64> {
+    const RANK: usize = 10;
+    let rng = &mut chain_rng(1, 5);
+    let sizes = Array1::geomspace(0.4, 0.12, RANK).expect("the ends are positive");
+    let vectors = [normals((rows, RANK), rng) * sizes, normals((columns, RANK), rng)];
+    let effects = [rows, columns].map(|lines| normals(lines, rng) * 0.4);
+    let popularities = [rows, columns].map(|lines| (normals(lines, rng) * 0.9).exp());
+    let choices = popularities.map(|own| WeightedIndex::new(own).expect("the weights are positive"));
+    let (mut seen, mut lines) = (HashSet::new(), Vec::new());
+    while lines.len() < count {
+        let [row, column] = choices.each_ref().map(|choice| rng.sample(choice));
+        if seen.insert([row, column]) {
+            let mean = 3.5 + effects[0][row] + effects[1][column] + vectors[0].row(row).dot(&vectors[1].row(column));
+            let rating = (mean + 0.7 * rng.sample::<f64, _>(StandardNormal)).round().clamp(1.0, 5.0);
+            lines.push([row as f64, column as f64, rating]);
+        }
+    }
+    lines.into()
 }
 
 /// Poisson counts whose log means are `level` plus a signal of this rank.

@@ -39,7 +39,9 @@ pub(super) struct Process {
 /// What the jobs need of a fit's `summary.json`.
 #[derive(Debug, Deserialize)]
 pub(super) struct Fitted {
-    pub(super) converged: bool,
+    /// The first version had no such verdict.
+    #[serde(default)]
+    pub(super) settled: bool,
     pub(super) dimension: Dimension,
     pub(super) elbo: Option<f64>,
     pub(super) timing: Stages,

@@ -48,7 +48,7 @@ pub(crate) struct Arguments {
     /// For the job `posteriordb`: use the rivals' runs from last time, and time only stickbreak again
     #[arg(long, help_heading = "Programs")]
     reuse_rivals: bool,
-    /// For the job `shapes`: ten times the rows or images, which takes about 4 GB of disk
+    /// For the job `shapes`: ten times the rows or images, which takes about 4 GB of disk, and is not saved
     #[arg(long, help_heading = "Data")]
     tenfold: bool,
     /// For the job `shapes`: the sweeps of each chain, half of them warm-up
@@ -57,7 +57,7 @@ pub(crate) struct Arguments {
     /// The stickbreak to time [default: a release build of this checkout]
     #[arg(long, value_name = "FILE", help_heading = "Programs")]
     binary: Option<PathBuf>,
-    /// For the job `tables`: another stickbreak to time beside it
+    /// For the jobs `tables` and `growth`: another stickbreak to time beside it
     #[arg(long, value_name = "FILE", help_heading = "Programs")]
     baseline: Option<PathBuf>,
     #[command(flatten)]
@@ -104,7 +104,8 @@ fn run_job(job: &Job, arguments: &Arguments, binary: &Path, results: &Path) -> R
     bench::on_threads(bench.threads(), || (job.run)(&bench, &mut section))??;
     eprintln!("`{}` took {:.0} s", job.name, started.elapsed().as_secs_f64());
     println!("## {}\n\n{section}", section.name);
-    if !arguments.quick {
+    // A job that was varied takes another name, and has no place in the page.
+    if !arguments.quick && section.name == job.name {
         fs::write(results.join(format!("{}.json", section.name)), serde_json::to_string_pretty(&section)?)?;
     }
     Ok(())

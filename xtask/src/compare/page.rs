@@ -18,8 +18,8 @@ pub(super) fn saved_sections(folder: &Path) -> Result<Vec<Section>> {
             sections.push(section.with_context(|| format!("cannot read {}", path.display()))?);
         }
     }
-    sections
-        .sort_by_key(|section| (JOBS.iter().position(|job| section.name.starts_with(job.name)), section.name.len()));
+    sections.retain(|section| JOBS.iter().any(|job| section.name == job.name));
+    sections.sort_by_key(|section| JOBS.iter().position(|job| section.name == job.name));
     Ok(sections)
 }
 
@@ -71,7 +71,7 @@ mod tests {
     #[test]
     fn the_page_has_a_place_for_every_job() {
         let mut page = fs::read_to_string(crate::workspace::root().join(super::super::PAGE)).unwrap();
-        for name in JOBS.map(|job| job.name).into_iter().chain(["summary", "shapes-tenfold"]) {
+        for name in JOBS.map(|job| job.name).into_iter().chain(["summary"]) {
             replace(&mut page, name, "").unwrap();
         }
     }

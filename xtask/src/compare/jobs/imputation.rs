@@ -20,9 +20,10 @@ const RUNS: [(&str, &str); 2] = [("default", "pca"), ("short", "pca --warmup 30 
 
 pub(super) fn run(bench: &Bench, section: &mut Section) -> Result<()> {
     let digits = ("Digits", workspace::root().join("crates/cli/data/digits.parquet"));
-    let metabolites = optional_data(bench, section, "metabolites.csv").map(|path| ("Metabolites", path));
+    let others = [("Metabolites", "metabolites.csv"), ("Breast cancer", "cancer.npy")]
+        .map(|(name, file)| optional_data(bench, section, file).map(|path| (name, path)));
     let (mut cases, mut requests) = (Vec::new(), Vec::new());
-    for (name, path) in [digits].into_iter().chain(metabolites) {
+    for (name, path) in [digits].into_iter().chain(others.into_iter().flatten()) {
         let whole = read_table(&path)?;
         let gappy = tables::with_gaps(whole.clone(), HIDDEN_SHARE);
         requests.push(json!({"name": name, "table": bench.save_array(name, &gappy)?}));
@@ -44,7 +45,7 @@ pub(super) fn run(bench: &Bench, section: &mut Section) -> Result<()> {
             fs::remove_file(&out)?;
             let heading =
                 if ours.is_empty() { format!("{name}, {} x {}", whole.nrows(), whole.ncols()) } else { String::new() };
-            let verdict = if fitted.converged { "" } else { ", not converged" };
+            let verdict = if fitted.settled { "" } else { ", not settled" };
             table.row([heading, format!("stickbreak, {label}{verdict}"), number(error), number(seconds)]);
             ours.push((label, error, seconds));
         }

@@ -1,9 +1,11 @@
 //! The comparisons. Each fills one section of the page.
 
 mod faces;
+mod growth;
 mod imputation;
 mod plumbing;
 mod posteriors;
+mod ratings;
 mod shapes;
 mod tables;
 mod zoo;
@@ -20,13 +22,15 @@ pub(super) struct Job {
     pub(super) run: fn(&Bench, &mut Section) -> Result<()>,
 }
 
-pub(super) const JOBS: [Job; 11] = [
+pub(super) const JOBS: [Job; 13] = [
     Job { name: "faces-advi", run: faces::advi },
     Job { name: "faces-exact", run: faces::exact },
     Job { name: "basic-pca", run: zoo::basic_pca },
     Job { name: "adaptive", run: zoo::adaptive },
     Job { name: "tables", run: tables::run },
     Job { name: "imputation", run: imputation::run },
+    Job { name: "ratings", run: ratings::run },
+    Job { name: "growth", run: growth::run },
     Job { name: "posteriordb", run: posteriors::run },
     Job { name: "summaries", run: plumbing::summaries },
     Job { name: "reading", run: plumbing::reading },
