@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView2, Axis, s};
 use serde::{Deserialize, Serialize};
 
-use crate::linalg::{Eigen, Rows, add_product, centre_rows, eigen, gram, product, scale_rows};
+use crate::linalg::{Rows, add_product, centre_rows, gram, product, pseudo_inverse};
 
 /// A column of the data is `centre + unit * x`, with x the model's column `source`.
 ///
@@ -120,11 +120,10 @@ impl Columns {
             let columns: Vec<usize> = gaps.iter().map(|gap| gap.1).collect();
             let unmet = product(self.constraints.select(Axis(1), &columns).view(), own.view());
             let (centred, _) = centre_rows(unmet.clone());
-            let Eigen { values, vectors } = eigen(gram(centred.view()).view());
-            let inverses = values.iter().map(|&value| if value > 1e-9 * values[0] { value.recip() } else { 0.0 });
-            let unmet = product(vectors.view(), (unmet + known.slice(s![.., gaps[0].0..=gaps[0].0])).view());
-            let covariance = product(own.view(), product(vectors.view(), centred.view()).t());
-            own -= &product(covariance.view(), scale_rows(unmet, inverses).view());
+            let unmet = unmet + known.slice(s![.., gaps[0].0..=gaps[0].0]);
+            let slopes =
+                product(product(own.view(), centred.t()).view(), pseudo_inverse(gram(centred.view()).view()).view());
+            own -= &product(slopes.view(), unmet.view());
         }
     }
 }

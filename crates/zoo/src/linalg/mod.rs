@@ -109,7 +109,7 @@ fn view_mut(matrix: &mut Array2<f64>) -> MatMut<'_, f64> {
 
 /// Halves a large product for any idle threads, by its size alone, so that its rounding does not depend on them.
 fn multiply_in_halves<T: Real>(target: MatMut<'_, T>, how: Accum, [left, right]: [MatRef<'_, T>; 2], factor: T) {
-    const MOST_AT_ONCE: usize = 1 << 26;
+    const MOST_AT_ONCE: usize = 1 << 25;
     const FEWEST_LINES: usize = 96;
     let (rows, columns) = (target.nrows(), target.ncols());
     let half = (rows.max(columns) / 2).next_multiple_of(8);
@@ -328,7 +328,7 @@ pub(crate) fn orthonormal(rows: ArrayView2<'_, f64>) -> Array2<f64> {
 /// The inverse of a positive semi-definite matrix, on the directions in which it is not zero.
 pub(crate) fn pseudo_inverse(matrix: ArrayView2<'_, f64>) -> Array2<f64> {
     let Eigen { values, vectors } = eigen(matrix);
-    let inverses = values.iter().map(|&value| if value > 1e-12 * values[0] { value.recip() } else { 0.0 });
+    let inverses = values.iter().map(|&value| if value > 1e-9 * values[0] { value.recip() } else { 0.0 });
     product(vectors.t(), scale_rows(vectors.clone(), inverses).view())
 }
 
