@@ -5,7 +5,7 @@ from command import COUNTS, Fit, Options, main
 
 HIDDEN_SHARE = 0.05
 # The long run may take this many times the sweeps of a typical default one.
-LONGER = 10
+LONGER = {"cancer": 100, "oaks": 10, "digits": 10, "cells": 10, "faces": 6}
 
 
 def strengths(fit: Fit, count: int, figure: str) -> np.ndarray:
@@ -25,13 +25,13 @@ def settling(options: Options) -> None:
     A strength is off by its distance from the long run's, over the larger of 2% and half its posterior sd. Stated errors are
     compared with the spread over seeds as root mean squares.
     """
-    for name in options.chosen(["cancer", "oaks", "digits", "cells", "faces"]):
+    for name in options.chosen(list(LONGER)):
         table, counts = options.table(name), name in COUNTS
         gaps = options.rng.random(table.shape) < HIDDEN_SHARE
         holed = np.where(gaps, np.nan, table)
         fits = [Fit(options.binary, holed, f"--seed={seed + 1}", counts=counts) for seed in range(options.repeats)]
         runs = [fit.summary["run"] for fit in fits]
-        budget = LONGER * int(np.median([run["steps"] for run in runs]))
+        budget = LONGER[name] * int(np.median([run["steps"] for run in runs]))
         words = ["--seed=0", "--until=converged", f"--budget={budget}", f"--chains={runs[0]['chains']}"]
         long = Fit(options.binary, holed, *words, counts=counts)
 

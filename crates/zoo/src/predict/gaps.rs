@@ -190,10 +190,10 @@ impl Predictor {
     }
 
     fn count_means(&self, block: &RowBlock, cells: &[(usize, usize)], rng: &mut ChainRng) -> Vec<f64> {
-        // The images of a stack have no unknowns of their own, so one row serves all, and every draw can be afforded.
+        // The images of a stack have no unknowns of their own, so one row serves all.
         let is_stack = self.models[0].design.is_empty();
-        let (count, mut means) =
-            (if is_stack { self.models.len() } else { self.draws_for_means() }, vec![[0.0; 2]; cells.len()]);
+        // A mean count has a long upper tail, so every draw is needed. A fit of a large table keeps few.
+        let (count, mut means) = (self.models.len().max(FOLLOWED_DRAWS), vec![[0.0; 2]; cells.len()]);
         let one = Array2::ones((1, 1));
         self.condition(block, count, rng, |model, unknowns, _| {
             let centres = if is_stack {
