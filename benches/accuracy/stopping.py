@@ -22,8 +22,8 @@ def rmse(fit: Fit, table: np.ndarray, gaps: np.ndarray) -> float:
 def settling(options: Options) -> None:
     """Default fits on `--repeats` seeds, against one long run. A twentieth of the cells are hidden from them all.
 
-    A strength is off by its distance from the long run's, over the larger of 2% and half its posterior sd. Stated errors are
-    compared with the spread over seeds as root mean squares.
+    A strength is off by its distance from the long run's, over the larger of 2% and half its posterior sd.
+    Stated errors are compared with the spread over seeds as root mean squares.
     """
     for name in options.chosen(list(LONGER)):
         table, counts = options.table(name), name in COUNTS

@@ -222,15 +222,16 @@ mod tests {
 
             let [to_unknowns, to_cells] = [&design, &covariance].map(|all| all.select(Axis(1), &seen).dot(&root));
             assert!((to_unknowns.dot(&white) - means.column(kind)).iter().all(|error| error.abs() < 1e-9));
-            let draws = deviations.slice(ndarray::s![0, kind..;6]);
+            let squares: f64 = deviations.line(0)[kind..].iter().step_by(6).map(|draw| draw * draw).sum();
             let variance = 1.0 - to_unknowns.row(0).pow2().sum();
-            assert!((draws.dot(&draws) / COPIES as f64 / variance - 1.0).abs() < 0.1);
+            assert!((squares / COPIES as f64 / variance - 1.0).abs() < 0.1);
 
             let firsts = rows.gaps().zip(&own.gaps).filter(|([column, row], _)| *column == 0 && row % 6 == kind);
             let (mean, variance) =
                 (offsets[[0, 0]] + to_cells.row(0).dot(&white), covariance[[0, 0]] - to_cells.row(0).pow2().sum());
-            assert!(firsts.clone().all(|(_, gap)| (gap[0] - mean).abs() < 1e-9));
-            let found = firsts.map(|(_, gap)| gap[1] * gap[1]).sum::<f64>() / COPIES as f64;
+            let firsts: Vec<_> = firsts.collect();
+            assert!(firsts.iter().all(|(_, gap)| (gap[0] - mean).abs() < 1e-9));
+            let found = firsts.iter().map(|(_, gap)| gap[1] * gap[1]).sum::<f64>() / COPIES as f64;
             assert!(!lacks(kind, 0) || (found / variance - 1.0).abs() < 0.1);
         }
         assert!((own.log_constant / log_constant - 1.0).abs() < 1e-9);
