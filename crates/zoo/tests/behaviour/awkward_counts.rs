@@ -56,9 +56,11 @@ fn means_a_million_times_as_large_give_the_same_rank() {
 
 #[test]
 fn one_count_of_a_billion_overflows_nothing_and_is_no_dimension() {
-    let mut table = counts();
-    table[[17, 4]] = 1e9;
-    assert_finite(&factorize(&table, 3), table.dim());
+    for cell in [[17, 4], [3, 41], [150, 22]] {
+        let mut table = counts();
+        table[cell] = 1e9;
+        assert_finite(&factorize(&table, 3), table.dim());
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ pub(crate) mod contamination;
 pub(crate) mod dispersion;
 pub(crate) mod intercept;
 pub(crate) mod lines;
+pub(crate) mod margins;
 pub(crate) mod pass;
 pub(crate) mod preconditioner;
 pub(crate) mod problem;

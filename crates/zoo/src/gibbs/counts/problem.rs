@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, s};
+use ndarray::{Array2, s};
 use rayon::prelude::*;
-use stickbreak_diagnostics::median;
 
 use crate::data::covariates::known_vectors;
 use crate::data::histogram::Histogram;
@@ -12,7 +11,8 @@ use crate::data::sparse_counts::StoredCounts;
 use crate::data::sparse_rows::Lists;
 use crate::family::counts::{CountFamily, CountNoises};
 use crate::family::stray_counts::StrayCounts;
-use crate::gibbs::counts::pass::{CountLines, LineModel, PSEUDOCOUNT, Pass, blocks};
+use crate::gibbs::counts::margins::Margins;
+use crate::gibbs::counts::pass::{CountLines, LineModel, Pass, blocks};
 use crate::linalg::{Rows, gather_columns};
 use crate::numeric::AcceptanceRule;
 use crate::parallel::in_pieces;
@@ -43,55 +43,6 @@ pub(crate) struct CountProblem {
     pub(crate) priors: Priors,
     pub(crate) rule: AcceptanceRule,
     pub(crate) shared_preconditioner: bool,
-}
-
-pub(crate) struct Margins {
-    pub(crate) intercept: f64,
-    pub(crate) effects: Sides<Array1<f64>>,
-    /// The share of a pattern that log ratios show. Where counts are sparse, the pseudocount hides most of it.
-    pub(crate) visible: f64,
-}
-
-impl Margins {
-    pub(crate) fn new(counts: &Sides<StoredCounts>, with_effects: bool, with_strays: bool) -> Self {
-        const TRIED: usize = 64;
-        /// Where there may be strays, no count weighs more than this many times what its row and its column suggest.
-        const WILD_FACTOR: f64 = 30.0;
-        let [_, rows, columns] = counts[Side::Rows].shape();
-        let [of_rows, of_columns] = Side::BOTH.map(|side| match with_strays {
-            true => counts[side]
-                .margins(&[], |_, _, count| count.sqrt().sqrt())
-                .iter()
-                .map(|[sum, count, _]| (sum / count.max(1.0)).powi(4).max(1.0))
-                .collect(),
-            false => vec![f64::INFINITY; counts[side].shape()[1]],
-        });
-        let unit = if with_strays { WILD_FACTOR / median(of_rows.clone()) } else { 1.0 };
-        let capped = |row: usize, column: usize, count: f64| {
-            count.min((unit * of_rows[row] * of_columns[column]).max(WILD_FACTOR))
-        };
-        let by_row = counts[Side::Rows].margins(&vec![1.0; columns], capped);
-        let [sum, _, exposure] = [0, 1, 2].map(|part| by_row.iter().map(|row| row[part]).sum::<f64>());
-        let level = (sum + PSEUDOCOUNT) / exposure;
-        let ratio = |&[sum, _, exposure]: &[f64; 3]| {
-            if with_effects { (sum + PSEUDOCOUNT) / (level * exposure + PSEUDOCOUNT) } else { 1.0 }
-        };
-        let of_rows: Vec<f64> = by_row.iter().map(ratio).collect();
-        let of_columns: Vec<f64> = counts[Side::Columns]
-            .margins(&of_rows, |column, row, count| capped(row, column, count))
-            .iter()
-            .map(ratio)
-            .collect();
-
-        let per_cell = (sum + PSEUDOCOUNT) / (rows * columns) as f64;
-        let tried = of_rows.iter().step_by(rows.div_ceil(TRIED));
-        let means = tried.flat_map(|row| of_columns.iter().map(move |column| per_cell * row * column));
-        let visible = means.clone().map(|mean| mean * mean / (mean + PSEUDOCOUNT)).sum::<f64>() / means.sum::<f64>();
-        let logs = [of_rows, of_columns].map(|ratios| Array1::from(ratios).ln());
-        let middles = logs.each_ref().map(|logs| logs.mean().unwrap_or(0.0));
-        let effects = Sides([0, 1].map(|side| &logs[side] - middles[side]));
-        Self { intercept: level.ln() + middles[0] + middles[1], effects, visible }
-    }
 }
 
 /// The parts of a [`LineModel`] that some factors and an intercept give.
