@@ -192,8 +192,13 @@ impl Predictor {
     fn count_means(&self, block: &RowBlock, cells: &[(usize, usize)], rng: &mut ChainRng) -> Vec<f64> {
         // The images of a stack have no unknowns of their own, so one row serves all.
         let is_stack = self.models[0].design.is_empty();
-        // A mean count has a long upper tail, so every draw is needed. A fit of a large table keeps few.
-        let (count, mut means) = (self.models.len().max(FOLLOWED_DRAWS), vec![[0.0; 2]; cells.len()]);
+        // With dispersions by column a mean can have a long upper tail, and needs every draw. A large fit keeps few.
+        let count = match self.models[0].outliers {
+            _ if is_stack => self.models.len(),
+            Some(_) => self.models.len().max(FOLLOWED_DRAWS),
+            None => self.draws_for_means(),
+        };
+        let mut means = vec![[0.0; 2]; cells.len()];
         let one = Array2::ones((1, 1));
         self.condition(block, count, rng, |model, unknowns, _| {
             let centres = if is_stack {
