@@ -12,8 +12,8 @@ from scipy import sparse
 
 # The ratings have ten dimensions and two sets of effects.
 COMPONENTS = 14
-# Sweeps of warm-up, and draws. Its default is 200 and 800.
-LENGTHS = [(20, 20), (50, 250)]
+# Sweeps of warm-up, and draws. The last is its default.
+LENGTHS = [(20, 20), (200, 800)]
 
 
 def compare(request: Request) -> Iterator[Run]:

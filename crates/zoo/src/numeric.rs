@@ -66,6 +66,15 @@ pub(crate) fn acceptance_chance(log_ratio: f64) -> f64 {
     if log_ratio.is_nan() { 0.0 } else { log_ratio.min(0.0).exp() }
 }
 
+/// Moves each value a share of the way to its counterpart.
+pub(crate) fn blend<'a>(
+    own: impl IntoIterator<Item = &'a mut f64>,
+    other: impl IntoIterator<Item = &'a f64>,
+    share: f64,
+) {
+    own.into_iter().zip(other).for_each(|(own, other)| *own += share * (other - *own));
+}
+
 /// One slice-sampling update of a scalar, stepping out by `width` and then shrinking (Neal 2003).
 pub(crate) fn slice(start: f64, width: f64, mut log_density: impl FnMut(f64) -> f64, rng: &mut ChainRng) -> f64 {
     const MOST_STEPS: usize = 16;

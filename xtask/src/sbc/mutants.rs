@@ -91,11 +91,10 @@ fn regression(fault: &str, fit: fn(&Problem) -> Positions) -> Case {
 fn counts(model: &Factorization) -> Case {
     const COMPONENTS: usize = 2;
     let model = model.clone().max_dimensions(COMPONENTS);
-    // As in the zoo's own cases, the strays of an adaptive table are slow to change.
-    let spacing = if model.settings.variant == stickbreak_zoo::Variant::Adaptive { 5 } else { 1 };
+    let has_strays = model.settings.variant == stickbreak_zoo::Variant::Adaptive;
     let mut case =
         CalibrationCase::new("factorize", model, COMPONENTS, Design::table(5, 4), &[stickbreak_zoo::Method::Gibbs]);
-    case.spacing = spacing;
+    case.spacing = if has_strays { CalibrationCase::STRAY_SPACING } else { 1 };
     zoo::under_each_method(case).remove(0)
 }
 

@@ -107,8 +107,8 @@ impl CountData {
         Error::limit("the number of cells", rows.saturating_mul(columns), MOST_SPARSE_CELLS)?;
         let sparse = SparseCounts::new(columns, row_starts, column_indices, counts)?;
         let mut tally = Tally::default();
-        sparse.counts.iter().for_each(|&count| tally.add(count.into()));
-        tally.add_zeros((rows * columns - sparse.counts.len()) as u64);
+        sparse.counts().for_each(|count| tally.add(count));
+        tally.add_zeros((rows * columns - sparse.counts().len()) as u64);
         Ok(Self {
             shape: DataShape { images: None, rows, columns, missing: 0 },
             sample: sparse.expand(&checked_rows(rows, columns)).sums,

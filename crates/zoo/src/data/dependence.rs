@@ -47,9 +47,10 @@ fn null_directions(scatter: &Scatter, rounding: &[f64]) -> Array2<f64> {
 
 /// The rows that have all of some columns, in those columns.
 fn scatter_of(rows: &SparseRows, columns: &[usize]) -> Option<Scatter> {
-    let has_all =
-        |row: &usize| columns.iter().all(|&column| rows.columns.get(*row).binary_search(&(column as u32)).is_ok());
-    let complete: Vec<usize> = (0..rows.len()).filter(has_all).collect();
+    let has_all = |present: &[u32]| {
+        present.len() == rows.width || columns.iter().all(|&column| present.binary_search(&(column as u32)).is_ok())
+    };
+    let complete: Vec<usize> = (0..rows.len()).filter(|&row| has_all(rows.columns.get(row))).collect();
     (columns.len() > 1 && complete.len() >= columns.len() + SPARE_ROWS)
         .then(|| Scatter::of(rows.dense(complete.into_iter()).select(Axis(1), columns).view()))
 }

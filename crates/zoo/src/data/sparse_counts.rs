@@ -10,13 +10,37 @@ use crate::data::layer::{Layer, lines_per_run};
 use crate::error::Error;
 use crate::linalg::{Real, Rows};
 
+/// The counts of the stored cells. Most tables have none that needs more than 16 bits.
+#[derive(Debug, Clone)]
+enum Packed {
+    Short(Vec<u16>),
+    Long(Vec<u32>),
+}
+
+impl Packed {
+    fn new(counts: Vec<u32>) -> Self {
+        match counts.iter().max().is_none_or(|&most| most <= u16::MAX.into()) {
+            true => Self::Short(counts.iter().map(|&count| count as u16).collect()),
+            false => Self::Long(counts),
+        }
+    }
+
+    #[inline(always)]
+    fn get(&self, cell: usize) -> u32 {
+        match self {
+            Self::Short(counts) => counts[cell].into(),
+            Self::Long(counts) => counts[cell],
+        }
+    }
+}
+
 /// The rows of such a table, or its columns.
 #[derive(Debug, Clone)]
 pub(crate) struct SparseCounts {
     pub(crate) width: usize,
     pub(crate) starts: Vec<usize>,
     pub(crate) places: Vec<u32>,
-    pub(crate) counts: Vec<u32>,
+    counts: Packed,
     /// A cell's log exposure is its line's plus its place's.
     pub(crate) log_exposures: [Vec<f64>; 2],
 }
@@ -40,25 +64,31 @@ impl SparseCounts {
                 return Err(Error::Shape(format!("row {}, column {} {problem}", row + 1, u64::from(column) + 1)));
             }
         }
-        Ok(Self { width, log_exposures: [vec![0.0; starts.len() - 1], vec![0.0; width]], starts, places, counts })
+        let log_exposures = [vec![0.0; starts.len() - 1], vec![0.0; width]];
+        Ok(Self { width, log_exposures, starts, places, counts: Packed::new(counts) })
     }
 
     pub(crate) fn len(&self) -> usize {
         self.starts.len() - 1
     }
 
+    /// The counts of all the stored cells.
+    pub(crate) fn counts(&self) -> impl ExactSizeIterator<Item = f64> {
+        (0..self.places.len()).map(|cell| self.counts.get(cell).into())
+    }
+
     /// The place and the count of each of a line's stored cells.
     #[inline(always)]
     pub(crate) fn line(&self, line: usize) -> impl ExactSizeIterator<Item = (usize, u32)> {
         let own = self.starts[line]..self.starts[line + 1];
-        self.places[own.clone()].iter().zip(&self.counts[own]).map(|(&place, &count)| (place as usize, count))
+        self.places[own.clone()].iter().zip(own).map(|(&place, cell)| (place as usize, self.counts.get(cell)))
     }
 
     pub(crate) fn transposed(&self) -> Self {
         let mut starts = vec![0; self.width + 1];
         self.places.iter().for_each(|&place| starts[place as usize + 1] += 1);
         (0..self.width).for_each(|place| starts[place + 1] += starts[place]);
-        let (mut next, [mut places, mut counts]) = (starts.clone(), [(); 2].map(|()| vec![0; self.counts.len()]));
+        let (mut next, [mut places, mut counts]) = (starts.clone(), [(); 2].map(|()| vec![0; self.places.len()]));
         for line in 0..self.len() {
             for (place, count) in self.line(line) {
                 (places[next[place]], counts[next[place]]) = (line as u32, count);
@@ -66,7 +96,7 @@ impl SparseCounts {
             }
         }
         let [own, across] = self.log_exposures.clone();
-        Self { width: self.len(), starts, places, counts, log_exposures: [across, own] }
+        Self { width: self.len(), starts, places, counts: Packed::new(counts), log_exposures: [across, own] }
     }
 
     fn subset(&self, lines: &[usize]) -> Self {
@@ -77,7 +107,7 @@ impl SparseCounts {
         }
         let [own, across] = &self.log_exposures;
         let log_exposures = [lines.iter().map(|&line| own[line]).collect(), across.clone()];
-        Self { width: self.width, starts, places: cells.0, counts: cells.1, log_exposures }
+        Self { width: self.width, starts, places: cells.0, counts: Packed::new(cells.1), log_exposures }
     }
 
     /// Some of the lines, in full.
@@ -154,7 +184,7 @@ impl StoredCounts {
             Self::Dense(layers) => {
                 layers.iter().map(|layer| layer.sums.fold(0.0, |total, &sum| total + function(sum))).sum()
             }
-            Self::Sparse(sparse) => sparse.counts.iter().map(|&count| function(count.into())).sum(),
+            Self::Sparse(sparse) => sparse.counts().map(function).sum(),
         }
     }
 
@@ -193,6 +223,23 @@ impl StoredCounts {
                 let sum = |line: usize| sparse.line(line).map(|(place, count)| value(line, place, count.into())).sum();
                 lines.map(|line| [sum(line), sparse.width as f64, exposure * own[line].exp()]).collect()
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn counts_on_either_side_of_16_bits_are_kept_by_rows_and_by_columns() {
+        for most in [65_535, 65_536, u32::MAX] {
+            let sparse = SparseCounts::new(3, vec![0, 2, 3], vec![2, 0, 1], vec![most, 1, 7]).unwrap();
+            let table = array![[1.0, 0.0, most.into()], [0.0, 7.0, 0.0]];
+            assert_eq!(sparse.subset(&[0, 1]).expand::<f64>(&[0, 1]).sums, table);
+            assert_eq!(sparse.transposed().expand::<f64>(&[0, 1, 2]).sums, table.t());
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::fit::parts::{Components, Moments};
 use crate::fit::predictor::Family;
 use crate::fit::rotation::nearest_orthogonal;
 use crate::linalg::{
-    Rows, column_squares, principal_axes, product, row_major, scale_columns, scale_rows, squared_norm,
+    Real, Rows, column_squares, principal_axes, product, row_major, scale_columns, scale_rows, squared_norm,
 };
 use crate::signal::record::Snapshot;
 use crate::signal::row_model::RowModel;
@@ -118,7 +118,7 @@ impl Canonical {
             let rotation = rotation(&axes, &reference, &groups);
             let inverses = (0..count).map(|row| squared_norm(axes.line(row)).max(f64::MIN_POSITIVE).recip());
             model.scoring = product(rotation.view(), scale_rows(product(axes.view(), pattern.t()), inverses).view());
-            let scores = rows.map(|rows| product(rows.t(), model.scoring.t()));
+            let scores = rows.map(|rows| product(rows.t(), model.scoring.mapv(f32::of).t()));
             (model, product(rotation.view(), axes.view()), scores, totals)
         };
         let aligned: Vec<_> = snapshots.into_par_iter().zip(axes).map(align).collect();
@@ -128,7 +128,7 @@ impl Canonical {
         for (model, axes, rows, totals) in aligned {
             loadings.add(family.loadings(&axes).t());
             if let Some(rows) = rows {
-                scores.get_or_insert_default().add(rows.view());
+                scores.get_or_insert_default().add(rows.mapv(f32::wide).view());
             }
             models.push(model);
             draws.extend(totals.map(|totals| (axes, totals)));

@@ -8,7 +8,7 @@
 use rand::seq::IndexedRandom;
 use stickbreak_samplers::{ChainRng, fill_normal};
 
-use crate::gibbs::{Judge, Likelihood};
+use crate::gibbs::{Judge, Likelihood, detection_limit};
 use crate::linalg::Rows;
 use crate::numeric::{chi_squared, normal, slice};
 use crate::signal::factors::Factors;
@@ -26,7 +26,7 @@ pub(crate) fn update<L: Likelihood>(
 ) {
     let (long, short) = (factors.long_side(), factors.long_side().other());
     // No step crosses the ceiling, so the choice of a component does not depend on where the steps take it.
-    let ceiling = judge.detection_limit(factors) + 0.1 * normal(rng);
+    let ceiling = detection_limit(judge.likelihood, factors) + 0.1 * normal(rng);
     let weak: Vec<usize> = factors.free.clone().filter(|&component| factors.log_weights[component] < ceiling).collect();
     let wanted = (factors.lines[short] / LINES_PER_STEP).max(1);
     // Where the steps that can be afforded are a small part of those needed, they would only slow the sweep.

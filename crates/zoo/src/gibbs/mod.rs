@@ -79,6 +79,12 @@ pub(crate) trait Likelihood: Clone + Send {
     fn snapshot(&self, factors: &Factors) -> Snapshot;
 }
 
+/// Roughly the log weight under which a component cannot be told from noise.
+fn detection_limit(likelihood: &impl Likelihood, factors: &Factors) -> f64 {
+    let size = factors.lines[Side::Rows] as f64 * factors.lines[Side::Columns] as f64;
+    0.5 * (size.sqrt() / likelihood.information()).ln()
+}
+
 /// The true likelihood, as the judge of moves that were made on a [`Quadratic`].
 pub(crate) struct Judge<'a, L> {
     likelihood: &'a L,
@@ -87,12 +93,6 @@ pub(crate) struct Judge<'a, L> {
 }
 
 impl<L: Likelihood> Judge<'_, L> {
-    /// Roughly the log weight under which a component cannot be told from noise.
-    fn detection_limit(&self, factors: &Factors) -> f64 {
-        let size = factors.lines[Side::Rows] as f64 * factors.lines[Side::Columns] as f64;
-        0.5 * (size.sqrt() / self.likelihood.information()).ln()
-    }
-
     /// The Metropolis test of a move whose gain in log likelihood was `expected` on the quadratic.
     fn decide(&mut self, factors: &mut Factors, proposal: Factors, expected: f64, rng: &mut ChainRng) {
         let current = *self.current.get_or_insert_with(|| self.likelihood.log_likelihood(factors));

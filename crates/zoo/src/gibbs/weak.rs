@@ -11,7 +11,7 @@ use rand::RngExt;
 use stickbreak_samplers::ChainRng;
 
 use crate::gibbs::expansion::Expansion;
-use crate::gibbs::{Judge, Likelihood};
+use crate::gibbs::{Judge, Likelihood, detection_limit};
 use crate::linalg::{Rows, row_major};
 use crate::numeric::{metropolis, normal};
 use crate::signal::factors::{Factors, Side};
@@ -115,7 +115,7 @@ pub(crate) fn update(
 ) {
     // Integrating out the long side frees the weights most; the short side has its turn for the sake of its effects.
     let side = if rng.random_ratio(1, 8) { factors.long_side().other() } else { factors.long_side() };
-    let ceiling = judge.detection_limit(factors) + rng.random_range(CEILINGS);
+    let ceiling = detection_limit(judge.likelihood, factors) + rng.random_range(CEILINGS);
     let learned = factors.latent(side).filter(|&component| prior.is_learned(factors, component));
     let (weak, mut strong): (Vec<usize>, Vec<usize>) =
         learned.partition(|&component| factors.log_weights[component] < ceiling);

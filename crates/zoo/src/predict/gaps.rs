@@ -148,8 +148,8 @@ impl Predictor {
         }
     }
 
-    /// The posterior means of some real cells, each from the mean and the variance of its latent value.
-    fn real_means(&self, block: &RowBlock, cells: &[(usize, usize)], rng: &mut ChainRng) -> Vec<f64> {
+    /// A block of real values with each gap's posterior mean, from the mean and the variance of its latent value.
+    fn fill_reals(&self, block: &RowBlock, rng: &mut ChainRng) -> Array2<f64> {
         /// The columns whose sums over the draws stay in the cache together.
         const COLUMNS_AT_ONCE: usize = 48;
         let (laws, mut draws, (rows, columns)) = (self.laws(), Vec::new(), block.values.dim());
@@ -158,7 +158,7 @@ impl Predictor {
             let (typical, deviations) = (unknowns.typical().clone(), &unknowns.draw - unknowns.typical());
             draws.push((model, model.offsets(), [typical, deviations], scales));
         });
-        let (mut filled, share) = (Array2::zeros((rows, columns)), (draws.len() as f64).recip());
+        let (mut filled, share) = (block.values.clone(), (draws.len() as f64).recip());
         for own in split(0..columns, columns.div_ceil(COLUMNS_AT_ONCE)) {
             let [mut sums, mut squares] = [(); 2].map(|()| Array2::zeros((own.len(), rows)));
             for (model, offsets, unknowns, scales) in &draws {
@@ -186,7 +186,7 @@ impl Predictor {
                 }
             }
         }
-        cells.iter().map(|&cell| filled[cell]).collect()
+        filled
     }
 
     fn count_means(&self, block: &RowBlock, cells: &[(usize, usize)], rng: &mut ChainRng) -> Vec<f64> {
@@ -219,17 +219,18 @@ impl Predictor {
 
     /// A block with each gap filled by its posterior mean, in the data's columns.
     fn mean_block(&self, block: RowBlock, rng: &mut ChainRng) -> Array2<f64> {
+        let map = self.family.map();
+        if let Some(map) = map.filter(|_| !self.has_dependences()) {
+            return map.restore(&self.fill_reals(&block, rng));
+        }
         let cells = gaps_in(block.values.view(), 0..block.values.nrows());
-        let means = match self.family.map() {
+        let means = match map {
             None => self.count_means(&block, &cells, rng),
-            Some(_) if self.has_dependences() => {
-                self.draw_block(&block, &cells, rng).flat().chunks(DRAWS).map(mean).collect()
-            }
-            Some(_) => self.real_means(&block, &cells, rng),
+            Some(_) => self.draw_block(&block, &cells, rng).flat().chunks(DRAWS).map(mean).collect(),
         };
         let mut filled = block.values;
         cells.into_iter().zip(means).for_each(|(cell, mean)| filled[cell] = mean);
-        self.family.map().map_or_else(|| filled.clone(), |map| map.restore(&filled))
+        map.map(|map| map.restore(&filled)).unwrap_or(filled)
     }
 
     fn has_dependences(&self) -> bool {

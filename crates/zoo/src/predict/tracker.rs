@@ -14,7 +14,7 @@ use crate::gibbs::counts::lines::{Point, Regression};
 use crate::gibbs::counts::pass::{CellValue, CountLines, LineModel, Pass};
 use crate::gibbs::counts::preconditioner::TypicalInformation;
 use crate::gibbs::counts::step_tuning::StepTuning;
-use crate::gibbs::counts::survey::Survey;
+use crate::gibbs::counts::survey::{Extra, Survey};
 use crate::linalg::{Rows, add_product, product, transposed};
 use crate::numeric::{mean, metropolis_rule};
 use crate::predict::family::RowBlock;
@@ -94,7 +94,7 @@ impl<'a> RowTracker<'a> {
                 tracker.find_strays(|doubt| doubt >= 0.5);
             }
             if climb < climbs {
-                let survey = tracker.predicted(true, |pass| Survey::new(pass, rows, true));
+                let survey = tracker.predicted(true, |pass| Survey::new(pass, rows, Some(Extra::Cells)));
                 tracker.typical = TypicalInformation::new(survey, model.design.nrows());
                 tracker.update(|regression, point, _| regression.climb(point, 3));
             }

@@ -92,8 +92,9 @@ pub(crate) struct Snapshot {
     pub(crate) signal: Array2<f64>,
     /// For real values, each column's noise variance on the scale of `signal`.
     pub(crate) variances: Vec<f64>,
-    /// The training rows' free components, centred, where the canonical form is that of their signal.
-    pub(crate) rows: Option<Array2<f64>>,
+    /// The training rows' free components, centred, where the canonical form is that of their signal. They are most of
+    /// a tall table's snapshot, and single precision is far finer than their posterior.
+    pub(crate) rows: Option<Array2<f32>>,
     /// The effects of those rows, if they have any.
     pub(crate) row_effects: Vec<f64>,
 }

@@ -1,7 +1,10 @@
 //! Counts with something awkward about them.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use ndarray::{Array1, Array2, Axis, s};
-use stickbreak_zoo::{Factorization, Fit};
+use stickbreak_zoo::{AnswerSoFar, Factorization, Fit};
 
 use crate::data::*;
 
@@ -73,4 +76,18 @@ fn depth_alone_is_no_dimension_and_every_call_works() {
     assert_eq!(fit.project(&table).unwrap().mean.dim(), (FITTED_ROWS, 0));
     table.column_mut(0).fill(f64::NAN);
     assert_between(root_mean_square((&fit.impute(&table).unwrap().column(0) / &means.column(0)).ln()), 0.0, 0.03);
+}
+
+/// Such a table is scouted on some of its rows. False dimensions fade slowly in it, and would raise the truncation.
+#[test]
+fn the_other_rows_of_a_tall_sparse_table_do_not_turn_its_spare_components_into_dimensions() {
+    const RANK: usize = 6;
+    let rng = &mut rng(12);
+    let pattern = Truth::reals((20_000, 100), RANK, rng).means * 0.4;
+    let table = draw_counts((pattern + normals((1, 100), rng) - 2.0).exp().view(), 0.2, rng);
+    let highest = Arc::new(AtomicUsize::new(0));
+    let seen = highest.clone();
+    let note = move |answer: AnswerSoFar| _ = seen.fetch_max(answer.estimate, Ordering::Relaxed);
+    finding(RANK, Factorization::new().on_answer(note).fit(table.view()).unwrap());
+    assert_between(highest.load(Ordering::Relaxed) as f64, RANK as f64, RANK as f64 + 4.0);
 }

@@ -3,6 +3,7 @@
 mod faces;
 mod growth;
 mod imputation;
+mod inputs;
 mod plumbing;
 mod posteriors;
 mod ratings;

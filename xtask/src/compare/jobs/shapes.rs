@@ -1,55 +1,29 @@
 //! Every command and its library call, on tables of very different shapes, with no rival.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
-use ndarray::Array3;
-use stickbreak_benches::tables;
-use stickbreak_io::{Content, FileModel, FittedFile, ReadOptions, SavedFit};
+use stickbreak_io::{FileModel, FittedFile, ReadOptions, SavedFit};
 use stickbreak_zoo::{BayesianPca, Control, Estimator, Factorization};
 
-use crate::compare::bench::{Bench, Stages, timed, write_table};
+use super::inputs::{Kind, make_input};
+use crate::compare::bench::{Bench, Stages, timed};
 use crate::compare::section::{Section, Table, number, times};
 
-const RANK: usize = 5;
 /// Held fixed, so that the work of a sweep depends on the shape alone.
 const MAX_DIMENSIONS: usize = 10;
 const SIDE: usize = 128;
 const THREAD_SWEEPS: usize = 60;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Complete,
-    Gaps,
-    SparseCounts,
-    Images,
-}
-
 const SHAPES: [(Kind, usize, usize); 6] = [
     (Kind::Complete, 50, 10),
     (Kind::Complete, 100_000, 50),
     (Kind::Complete, 100, 20_000),
-    (Kind::Gaps, 2000, 500),
+    (Kind::Gaps(30), 2000, 500),
     (Kind::SparseCounts, 5000, 2000),
-    (Kind::Images, 500, SIDE * SIDE),
+    (Kind::Images(SIDE), 500, SIDE * SIDE),
 ];
-
-/// Writes the input, and describes it.
-fn make_input(bench: &Bench, kind: Kind, shape @ (rows, columns): (usize, usize)) -> Result<(PathBuf, String)> {
-    let (content, table, remark) = match kind {
-        Kind::Complete => (Content::Real, tables::real(shape, RANK), ""),
-        Kind::Gaps => (Content::Real, tables::with_gaps(tables::real(shape, RANK), 0.3), ", 30% gaps"),
-        Kind::SparseCounts => (Content::Integer, tables::counts(shape, RANK, tables::SPARSE), ", sparse counts"),
-        Kind::Images => {
-            let stack: Array3<u16> = tables::images(rows, (SIDE, SIDE), RANK).mapv(|count| count as u16);
-            return Ok((bench.save_array("input", &stack)?, format!("{rows} images of {SIDE} x {SIDE}")));
-        }
-    };
-    let path = bench.scratch("input.parquet");
-    write_table(&path, content, &table)?;
-    Ok((path, format!("{rows} x {columns}{remark}")))
-}
 
 struct Tables {
     fits: Table,
@@ -70,7 +44,7 @@ pub(super) fn run(bench: &Bench, section: &mut Section) -> Result<()> {
         if kind != Kind::SparseCounts {
             time_model(bench, &mut tables, BayesianPca::new(), "pca", &input, &name)?;
         }
-        if matches!(kind, Kind::SparseCounts | Kind::Images) {
+        if matches!(kind, Kind::SparseCounts | Kind::Images(_)) {
             time_model(bench, &mut tables, Factorization::new(), "factorize", &input, &name)?;
         }
     }

@@ -21,7 +21,7 @@ const CASES: [(&str, &str, &str, Beside); 7] = [
     ("Digits, 1797 x 64", "digits.parquet", "pca", Beside::Baseline),
     ("Breast cancer, 569 x 30", "cancer.npy", "pca", Beside::Baseline),
     ("Oaks, 116 x 114", "oaks.csv", "factorize", Beside::Baseline),
-    ("Faces, 1965 x 560", "frey.npy", "pca", Beside::Nothing),
+    ("Faces, 1965 x 560", "frey.npy", "pca", Beside::Baseline),
     ("Cells, 3918 x 500", "cells.parquet", "factorize", Beside::Rivals),
     ("Sparse counts of rank 20, 20000 x 2000", "large.mtx", "factorize", Beside::Rivals),
     ("The same, 200000 x 2000", "larger.mtx", "factorize", Beside::Nothing),

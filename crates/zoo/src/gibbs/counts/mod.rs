@@ -10,11 +10,12 @@ pub(crate) mod preconditioner;
 pub(crate) mod problem;
 pub(crate) mod quantities;
 pub(crate) mod runs;
+pub(crate) mod sides;
 pub(crate) mod start;
 pub(crate) mod step_tuning;
 pub(crate) mod survey;
+pub(crate) mod tiles;
 
-use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -31,25 +32,19 @@ use crate::gibbs::Likelihood;
 use crate::gibbs::counts::contamination::{CountOutliers, DrawnColumn, for_each_line, kept_information};
 use crate::gibbs::counts::dispersion::{Dispersions, Judgement};
 use crate::gibbs::counts::intercept::InterceptMove;
-use crate::gibbs::counts::lines::{Point, Regression};
-use crate::gibbs::counts::pass::{CellValue, LineModel, Pass, blocks};
+use crate::gibbs::counts::pass::{CellValue, Pass};
 use crate::gibbs::counts::preconditioner::TypicalInformation;
-use crate::gibbs::counts::problem::{CountProblem, Regressors, effects};
+use crate::gibbs::counts::problem::{CountProblem, Regressors};
 use crate::gibbs::counts::step_tuning::StepTuning;
-use crate::gibbs::counts::survey::Survey;
+use crate::gibbs::counts::survey::{Extra, Survey};
 use crate::gibbs::expansion::Expansion;
 use crate::gibbs::plane::Plane;
 use crate::gibbs::quadratic::Quadratic;
-use crate::linalg::{Rows, gather_columns, squared_norm};
-use crate::numeric::normal;
-use crate::parallel::in_random_pieces;
+use crate::linalg::Rows;
 use crate::row_rng::RowRng;
 use crate::signal::factors::{Factors, Side, Sides};
 use crate::signal::record::{Record, Snapshot};
 use crate::signal::stick::WeightPrior;
-
-/// The sweeps of warm-up at which lines choose their number of steps. That costs as much as four sweeps.
-const STEP_REVIEWS: [usize; 4] = [32, 64, 200, 480];
 
 /// Strays and dropouts are drawn afresh once in this many sweeps.
 const SWEEPS_PER_STRAY_DRAW: usize = 2;
@@ -200,8 +195,8 @@ impl Counts {
     }
 
     /// The survey of the rows.
-    pub(crate) fn survey(&self, factors: &Factors, keep_cells: bool) -> Survey {
-        let blocks = self.map_blocks(Side::Rows, factors, |pass, rows| Survey::new(pass, rows.len(), keep_cells));
+    pub(crate) fn survey(&self, factors: &Factors, extra: Option<Extra>) -> Survey {
+        let blocks = self.map_blocks(Side::Rows, factors, |pass, rows| Survey::new(pass, rows.len(), extra));
         blocks.into_iter().reduce(Survey::join).expect("at least one block")
     }
 
@@ -210,7 +205,8 @@ impl Counts {
         let cells = factors.lines[Side::Rows] * factors.lines[Side::Columns];
         let keep_cells =
             !self.problem.shared_preconditioner && TypicalInformation::can_keep_cells(cells, factors.len());
-        let mut typical = TypicalInformation::new(self.survey(factors, keep_cells), factors.len());
+        let mut typical =
+            TypicalInformation::new(self.survey(factors, keep_cells.then_some(Extra::Cells)), factors.len());
         if memory > 0.0 {
             typical.blend(memory, &self.typical[Side::Rows]);
         }
@@ -221,119 +217,11 @@ impl Counts {
         }
     }
 
-    /// Calls `update` on each block of a side's lines that take equally many steps, with its point and its tunings.
-    /// Returns the cells' terms.
-    fn update_side(
-        &mut self,
-        factors: &mut Factors,
-        side: Side,
-        rng: &mut ChainRng,
-        update: impl Fn(&mut Regression<'_>, &mut Point, &mut [StepTuning], &mut ChainRng) + Sync,
-    ) -> f64 {
-        let (latent, tunings, noises) = (factors.latent(side), &self.tunings[side], self.noises());
-        let regressors = Regressors::new(factors, self.intercept, side);
-        let preconditioner = self.typical[side].preconditioner(regressors.design.clone());
-        let model = LineModel { design: &preconditioner.design, ..regressors.model(&noises, self.strays(side)) };
-        let passes = self.problem.lines[side].under(model);
-        let mut order: Vec<usize> = (0..tunings.len()).collect();
-        order.sort_by_key(|&line| Reverse(tunings[line].steps));
-        let pieces = in_random_pieces(order.len(), self.problem.size(), rng, |places, rng| {
-            let mut pass = passes.pass();
-            let alike = order[places].chunk_by(|&first, &second| tunings[first].steps == tunings[second].steps);
-            let blocks =
-                alike.flat_map(|lines| blocks(0..lines.len(), model.design.ncols()).map(|block| &lines[block]));
-            let updated = blocks.map(|lines| {
-                let mut tunings: Vec<StepTuning> = lines.iter().map(|&line| tunings[line]).collect();
-                pass.focus(lines);
-                let mut regression = Regression { pass: &mut *pass, metric: &preconditioner.metric(lines) };
-                let unknowns = gather_columns(factors.part(side, latent.clone()), lines);
-                let mut point = regression.evaluate(preconditioner.enter(unknowns));
-                update(&mut regression, &mut point, &mut tunings, rng);
-                let terms = sum(&point.density) + 0.5 * squared_norm(point.unknowns.flat());
-                (lines, tunings, terms, preconditioner.leave(point.unknowns))
-            });
-            updated.collect::<Vec<_>>()
-        });
-        drop(passes);
-        let mut total = 0.0;
-        for (lines, tunings, terms, unknowns) in pieces.into_iter().flatten() {
-            for (index, component) in latent.clone().enumerate() {
-                let vector = factors.vectors[side].line_mut(component);
-                lines.iter().zip(unknowns.line(index)).for_each(|(&line, &value)| vector[line] = value);
-            }
-            lines.iter().zip(tunings).for_each(|(&line, step_tuning)| self.tunings[side][line] = step_tuning);
-            total += terms;
-        }
-        total
-    }
-
-    /// Updates one side's lines and then the intercept. Returns the cells' terms.
-    fn sample_side(&mut self, factors: &mut Factors, side: Side, tuning: bool, rng: &mut ChainRng) -> f64 {
-        let rule = self.problem.rule;
-        let is_review = tuning && self.typical[side].is_separable() && STEP_REVIEWS.contains(&self.warmup_sweeps);
-        let mut terms = self.update_side(factors, side, rng, |regression, point, tunings, rng| {
-            regression.sample(point, tunings, tuning, rule, rng);
-            if is_review {
-                regression.choose_steps(point, tunings, rng);
-            }
-        });
-        // Effects carry the intercept along by themselves, unless they are tiny.
-        let moves = match self.problem.with_effects {
-            true => usize::from(self.has_tiny_effects(factors) || rng.random_ratio(1, 12)),
-            false => self.intercept_moves[side].repeats(self.information()),
-        };
-        for _ in 0..moves {
-            let (change, moved, gain) = self.intercept_moves[side].propose(factors, self.intercept, rng);
-            let (old, new) = (self.intercept, self.intercept + change);
-            let proposed = self.terms_at(&moved, new);
-            let log_ratio =
-                proposed - terms + gain + 0.5 * (old * old - new * new) / self.problem.priors.intercept_sd.powi(2);
-            let accepted = rule(log_ratio, rng.random());
-            self.intercept_moves[side].note(log_ratio, accepted, tuning);
-            if accepted {
-                (*factors, self.intercept, terms) = (moved, new, proposed);
-            }
-        }
-        terms
-    }
-
-    /// Whether the effects of both sides vary less than the data could tell of any one.
-    fn has_tiny_effects(&self, factors: &Factors) -> bool {
-        effects(factors).into_iter().all(|(side, effect)| {
-            (2.0 * factors.log_weights[effect]).exp() * self.information() < factors.lines[side] as f64
-        })
-    }
-
     /// A long step of the noise towards the posterior.
     pub(crate) fn climb_noise(&mut self, factors: &Factors, rng: &mut ChainRng) {
         let priors = self.problem.priors;
         self.draw_strays(factors, true, rng);
         self.change_dispersions(factors, |dispersions, judge| dispersions.climb(judge, &priors, rng));
-    }
-
-    pub(crate) fn climb_side(&mut self, factors: &mut Factors, side: Side, rng: &mut ChainRng) {
-        self.update_side(factors, side, rng, |regression, point, _, _| regression.climb(point, 2));
-    }
-
-    /// Uphill steps of every line.
-    pub(crate) fn climb_lines(&mut self, factors: &mut Factors, rng: &mut ChainRng) {
-        for side in [Side::Columns, Side::Rows] {
-            self.climb_side(factors, side, rng);
-            self.learn(factors, 0.0);
-        }
-    }
-
-    /// Moves the intercept against the mean of each set of effects, which leaves every cell as it is.
-    fn trade_intercept(&mut self, factors: &mut Factors, rng: &mut ChainRng) {
-        for (side, effect) in effects(factors) {
-            let (weight, sd) = (factors.log_weights[effect].exp(), self.problem.priors.intercept_sd);
-            let effects = factors.vectors[side].line_mut(effect);
-            let precision = effects.len() as f64 + (weight / sd).powi(2);
-            let step =
-                (sum(effects) - self.intercept * weight / (sd * sd)) / precision + normal(rng) / precision.sqrt();
-            effects.iter_mut().for_each(|value| *value -= step);
-            self.intercept += step * weight;
-        }
     }
 }
 
@@ -367,7 +255,7 @@ impl Likelihood for Counts {
     }
 
     fn resize(&mut self, factors: &mut Factors, prior: &WeightPrior, components: usize, rng: &mut ChainRng) {
-        self.resize_signal(factors, prior, components, rng);
+        self.resize_signal(factors, prior, components, None, rng);
     }
 
     fn revise(&mut self, factors: &mut Factors, _: &mut ChainRng) {

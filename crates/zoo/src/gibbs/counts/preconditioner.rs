@@ -5,6 +5,7 @@ use stickbreak_autodiff::kernels::sum;
 
 use crate::gibbs::counts::survey::Survey;
 use crate::linalg::{BatchedCholesky, Eigen, LineMajor, Metric, Rows, eigen, product, row_major, scale_columns};
+use crate::numeric::blend;
 
 /// In cells x unknowns², the work up to which each line always has its own precision matrix, and beyond which none has.
 const CHEAP_WORK: usize = 1_000_000;
@@ -55,13 +56,10 @@ impl TypicalInformation {
 
     /// Moves a share of the way back to an earlier typical.
     pub(crate) fn blend(&mut self, share: f64, earlier: &Self) {
-        let blend = |own: &mut [f64], other: &[f64]| {
-            own.iter_mut().zip(other).for_each(|(own, other)| *own += share * (other - *own))
-        };
-        blend(&mut self.own, &earlier.own);
-        blend(&mut self.across, &earlier.across);
+        blend(&mut self.own, &earlier.own, share);
+        blend(&mut self.across, &earlier.across, share);
         if let (Some(own), Some(other)) = (&mut self.roots, &earlier.roots) {
-            blend(own.flat_mut(), other.flat());
+            blend(own, other, share);
         }
     }
 

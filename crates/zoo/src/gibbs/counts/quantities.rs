@@ -6,8 +6,9 @@ use stickbreak_autodiff::kernels::sum;
 use crate::gibbs::counts::Counts;
 use crate::gibbs::counts::contamination::CountOutliers;
 use crate::gibbs::counts::problem::CountProblem;
+use crate::gibbs::counts::survey::Extra;
 use crate::linalg::{
-    add_product, centre_rows, gram, product, pseudo_inverse, row_major, scale_columns, singular_values,
+    Real, add_product, centre_rows, gram, product, pseudo_inverse, row_major, scale_columns, singular_values,
 };
 use crate::numeric::mean;
 use crate::signal::factors::{Factors, Side, Sides};
@@ -68,7 +69,7 @@ pub(crate) fn typical_shared_signal(counts: &Counts, factors: &Factors) -> Share
 
 pub(crate) fn record(counts: &Counts, factors: &Factors, threshold: f64) -> Record {
     let problem = &*counts.problem;
-    let (pattern, survey) = (Pattern::new(problem, factors), counts.survey(factors, false));
+    let (pattern, survey) = (Pattern::new(problem, factors), counts.survey(factors, Some(Extra::Terms)));
     let shared = shared_signal(counts, &pattern, [&survey.own, &survey.across]);
     let spectrum = singular_values(reduced(&pattern.rows, &shared.keep(pattern.columns)).view());
     let mut record = Record::new(survey.terms + counts.log_normaliser(), shared.strengths, threshold);
@@ -116,5 +117,5 @@ pub(crate) fn snapshot(counts: &Counts, factors: &Factors) -> Snapshot {
     let columns = typical_shared_signal(counts, factors).keep(columns);
     let signal = reduced(&rows, &columns) / (rows.ncols() as f64).sqrt();
     let row_effects = factors.weighted(Side::Rows, factors.free.end..factors.len()).into_raw_vec_and_offset().0;
-    Snapshot { model, pattern: columns, signal, variances: Vec::new(), rows: Some(rows), row_effects }
+    Snapshot { model, pattern: columns, signal, variances: Vec::new(), rows: Some(rows.mapv(f32::of)), row_effects }
 }

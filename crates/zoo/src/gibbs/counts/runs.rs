@@ -146,6 +146,12 @@ fn wide_sum<T: Real>(values: &[T]) -> f64 {
     rest.iter().fold(inline::sum(&sums), |total, value| total + value.wide())
 }
 
+/// The start of a buffer, which grows if need be.
+pub(crate) fn room<T: Real>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
+    buffer.resize(buffer.len().max(length), T::zero());
+    &mut buffer[..length]
+}
+
 /// Calls `visit` on each layer of each run of a tile, whose linear predictors `linear` holds. Mark it
 /// `#[inline(always)]`.
 #[inline(always)]
@@ -158,7 +164,7 @@ pub(crate) fn for_each_run<T: Real>(
 ) {
     let (first, count, span, width) = (tile.lines.start, tile.lines.len(), tile.span, layers[0].sums.ncols());
     let step = if span.len() == width { lines_per_run(width) } else { 1 };
-    buffer.resize(buffer.len().max(3 * step.min(count) * span.len()), T::zero());
+    let buffer = room(buffer, 3 * step.min(count) * span.len());
     vectorized(
         #[inline(always)]
         || {

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use ndarray::{Array2, Axis, concatenate, s};
-use stickbreak_autodiff::kernels::axpy;
+use stickbreak_autodiff::kernels::{axpy, sum};
 use stickbreak_samplers::ChainRng;
 
 use crate::family::counts::CountFamily;
-use crate::gibbs::State;
 use crate::gibbs::counts::Counts;
 use crate::gibbs::counts::pass::CellValue;
 use crate::gibbs::counts::problem::CountProblem;
+use crate::gibbs::{State, detection_limit};
 use crate::linalg::{Real, Rows, orthonormal, row_major, scale_columns, squared_norm};
 use crate::numeric::{mean, normals};
 use crate::signal::factors::{Factors, Side, Sides};
@@ -26,6 +26,13 @@ const WILD_RATIO: f64 = 3.0;
 const FIRST_DISPERSIONS: [f64; 2] = [0.1, 1.0];
 const FIRST_COVARIATE_SD: f64 = 0.5;
 
+/// Sets the rows' vectors that are known: ones for the columns' effects, and then the covariates' terms.
+fn set_known_rows(factors: &mut Factors, problem: &CountProblem) {
+    let (ends, vectors) = (usize::from(problem.with_effects), &mut factors.vectors[Side::Rows]);
+    vectors.slice_mut(s![..ends, ..]).fill(1.0);
+    vectors.slice_mut(s![ends..factors.free.start, ..]).assign(&problem.terms);
+}
+
 pub(crate) fn start_counts(
     problem: &Arc<CountProblem>,
     prior: WeightPrior,
@@ -37,12 +44,12 @@ pub(crate) fn start_counts(
     let vectors = Sides(lines.0.map(|lines| normals((first + ends, lines), rng) * 1e-3));
     let log_weights = vec![FIRST_COVARIATE_SD.ln(); first + ends];
     let mut factors = Factors { vectors, lines, log_weights, free: first..first, concentration: 1.0 };
-    factors.vectors[Side::Rows].slice_mut(s![ends..first, ..]).assign(&problem.terms);
+    set_known_rows(&mut factors, problem);
+    factors.vectors[Side::Columns].slice_mut(s![first.., ..]).fill(1.0);
     for (side, effect) in (0..ends).flat_map(|_| [(Side::Columns, 0), (Side::Rows, first)]) {
         let (effects, sd) = (&problem.margins.effects[side], problem.margins.effects[side].std(0.0).max(1e-3));
         factors.log_weights[effect] = sd.ln();
         factors.vectors[side].row_mut(effect).scaled_add(sd.recip(), effects);
-        factors.vectors[side.other()].row_mut(effect).fill(1.0);
     }
     let dispersion = if problem.is_overdispersed() {
         FIRST_DISPERSIONS[usize::from(problem.family == CountFamily::Contaminated)]
@@ -54,7 +61,7 @@ pub(crate) fn start_counts(
         likelihood.learn(&factors, 0.0);
         (0..LATER_CLIMBS).for_each(|_| likelihood.climb_lines(&mut factors, rng));
     }
-    likelihood.resize_signal(&mut factors, &prior, components, rng);
+    likelihood.resize_signal(&mut factors, &prior, components, None, rng);
     State { factors, prior, likelihood }
 }
 
@@ -66,14 +73,18 @@ pub(crate) fn extend_to(
     rng: &mut ChainRng,
 ) -> State<Counts> {
     let (mut factors, [_, rows, columns]) = (part.factors.clone(), problem.counts.shape());
-    let (ends, last, free) = (usize::from(problem.with_effects), factors.len() - 1, factors.free.clone());
-    let mut vectors = Array2::zeros((factors.len(), rows));
-    vectors.slice_mut(s![..ends, ..]).fill(1.0);
-    vectors.slice_mut(s![ends..free.start, ..]).assign(&problem.terms);
+    let (last, free) = (factors.len() - 1, factors.free.clone());
+    // A spare component keeps its place under the detection line, which more rows lower. It would otherwise pass for
+    // a dimension, and in a tall table it would take long to fade.
+    let limit = detection_limit(&part.likelihood, &part.factors);
+    let fall = 0.25 * (rows as f64 / factors.lines[Side::Rows] as f64).ln();
+    factors.log_weights[free.clone()].iter_mut().filter(|own| **own < limit).for_each(|own| *own -= fall);
+    (factors.vectors[Side::Rows], factors.lines) = (Array2::zeros((factors.len(), rows)), Sides([rows, columns]));
+    set_known_rows(&mut factors, problem);
     if problem.with_effects {
-        vectors.row_mut(last).scaled_add((-factors.log_weights[last]).exp(), &problem.margins.effects[Side::Rows]);
+        let scale = (-factors.log_weights[last]).exp();
+        factors.vectors[Side::Rows].row_mut(last).scaled_add(scale, &problem.margins.effects[Side::Rows]);
     }
-    (factors.vectors[Side::Rows], factors.lines) = (vectors, Sides([rows, columns]));
 
     let mut likelihood = part.likelihood.for_more_rows(problem.clone());
     likelihood.learn(&factors, 0.0);
@@ -91,9 +102,13 @@ pub(crate) fn extend_to(
         likelihood.climb_side(&mut factors, Side::Rows, rng);
     }
     likelihood.draw_strays(&factors, false, rng);
-    let mut state = State { factors, prior: part.prior, likelihood };
-    state.resize(components, rng);
-    state
+    if components != free.len() {
+        // What the sample missed is weak. Under this weight a climb keeps only what stands above the noise.
+        let sizes = [rows, columns].map(|lines| (lines as f64).sqrt());
+        let heaviest = detection_limit(&likelihood, &factors) + ((sizes[0] * sizes[1]).sqrt() / sum(&sizes)).ln();
+        likelihood.resize_signal(&mut factors, &part.prior, components, Some(heaviest), rng);
+    }
+    State { factors, prior: part.prior, likelihood }
 }
 
 /// The singular value of a signal that shows as `seen` under noise of sd 1 (Baik and Silverstein 2006), or one well
@@ -177,12 +192,14 @@ impl Counts {
         Sides([scores + normals((rank, lines[Side::Rows]), rng) * 1e-5, axes])
     }
 
-    /// Drops the weakest components, or adds some and points them at what the others leave.
+    /// Drops the weakest components, or adds some and points them at what the others leave. Those start with a
+    /// log weight of at most `heaviest`.
     pub(crate) fn resize_signal(
         &mut self,
         factors: &mut Factors,
         prior: &WeightPrior,
         components: usize,
+        heaviest: Option<f64>,
         rng: &mut ChainRng,
     ) {
         let (earlier, lines) = (factors.free.len(), factors.lines);
@@ -210,7 +227,8 @@ impl Counts {
         for (own, component) in (first..first + rank).enumerate() {
             // Under weights that are too small the climb would shrink real patterns to nothing, and they are slow to return.
             let strength = noise * without_noise(added.log_weights[own].exp() * size / noise, sizes);
-            factors.log_weights[component] = (strength / size / visible / layers).ln();
+            factors.log_weights[component] =
+                (strength / size / visible / layers).ln().min(heaviest.unwrap_or(f64::INFINITY));
             for side in Side::BOTH {
                 let uneven =
                     added.vectors[side].line(own).iter().zip(&evening[side]).map(|(value, factor)| value / factor);

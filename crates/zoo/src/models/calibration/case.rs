@@ -35,6 +35,10 @@ pub struct CalibrationCase {
 }
 
 impl CalibrationCase {
+    /// The [`spacing`](Self::spacing) for counts that may be strays, on a few rows. A high count is then slow to change
+    /// between being a stray and raising its column's dispersion.
+    pub const STRAY_SPACING: usize = 5;
+
     /// `model` must have been given `components` as its number of components.
     pub fn new(
         name: impl Into<String>,

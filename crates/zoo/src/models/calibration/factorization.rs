@@ -60,8 +60,9 @@ pub(crate) fn cases() -> Vec<CalibrationCase> {
     Vec::from(cases.map(|(name, model, components, design, methods)| {
         let model = model.max_dimensions(components);
         let mut case = CalibrationCase::new(format!("factorize-{name}"), model, components, design, methods);
-        // Among a few rows, a high count is slow to change between being a stray and raising its column's dispersion.
-        case.spacing = if matches!(name, "adaptive-table-tall" | "adaptive-table-covariates") { 5 } else { 1 };
+        if matches!(name, "adaptive-table-tall" | "adaptive-table-covariates") {
+            case.spacing = CalibrationCase::STRAY_SPACING;
+        }
         case
     }))
 }
@@ -209,7 +210,7 @@ impl ForwardModel for ForwardCounts<'_> {
         let whole = (self.with_effects && self.design.image.is_none())
             .then(|| centre_rows(row_major(model.design.slice(s![..self.components, ..]))).0);
         let pattern = whole.as_ref().unwrap_or(pattern);
-        let rows = rows.as_ref().expect("a factorization keeps its rows");
+        let rows = &rows.as_ref().expect("a factorization keeps its rows").mapv(f64::from);
         let offset = ArrayView1::from(&model.offset);
         let log_means = if self.design.image.is_some() {
             row_major(offset.into_shape_with_order(self.shape).expect("a stack's offset is its image"))

@@ -5,6 +5,7 @@ use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use crate::gibbs::normal::noise::Noise;
 use crate::gibbs::normal::rows::RowPosterior;
 use crate::linalg::{Eigen, eigen, inverse_root};
+use crate::numeric::blend;
 use crate::signal::factors::{Factors, Side};
 
 /// A component at the hinge has this multiple of the least variance that can be detected.
@@ -33,8 +34,8 @@ impl Stiffness {
 
     /// Moves a share of the way to another.
     pub(crate) fn blend(&mut self, share: f64, other: Self) {
-        self.precision.zip_mut_with(&other.precision, |own, other| *own += share * (other - *own));
-        self.noises.zip_mut_with(&other.noises, |own, other| *own += share * (other - *own));
+        blend(&mut self.precision, &other.precision, share);
+        blend(&mut self.noises, &other.noises, share);
     }
 }
 

@@ -103,13 +103,15 @@ impl Collapsed {
     ) {
         let tuning = phase == Phase::Warmup;
         let is_cheap = factors.lines[Side::Columns] <= FEW_COLUMNS;
-        let stiffness = self.stiffness.get_or_insert_with(|| Stiffness::new(factors, noise));
         if tuning {
-            stiffness.blend(3.0 / (self.age as f64 + 3.0), Stiffness::new(factors, noise));
+            if let Some(stiffness) = &mut self.stiffness {
+                stiffness.blend(3.0 / (self.age as f64 + 3.0), Stiffness::new(factors, noise));
+            }
             if self.age.is_power_of_two() && self.age > 2 || is_cheap && self.age.is_multiple_of(8) {
                 self.geometry = None;
             }
         }
+        let stiffness = self.stiffness.get_or_insert_with(|| Stiffness::new(factors, noise));
         let geometry = self.geometry.get_or_insert_with(|| Geometry::new(data.count, factors, noise, stiffness));
         let (mut target, mut point) = Target::new(data, factors, prior, noise, geometry.hinge);
         let step = self.log_step.exp();
