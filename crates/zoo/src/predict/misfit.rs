@@ -75,6 +75,15 @@ fn misfits(law: &ColumnLaw, cells: ColumnCells<'_>) -> impl Iterator<Item = (usi
 }
 
 impl Misfit {
+    /// That of this many rows which fit perfectly.
+    pub(crate) fn none(rows: usize) -> Self {
+        Self { surprise: vec![0.0; rows], noise_scales: vec![1.0; rows], strays: Vec::new() }
+    }
+
+    pub(crate) fn with_scores(self, scores: Estimate) -> Inspection {
+        Inspection { scores, surprise: self.surprise, noise_scales: self.noise_scales, strays: self.strays }
+    }
+
     /// From the worst cells of real rows and their noise variances over a typical row's.
     fn of_reals(worst: &[f64], variances: &[f64], counts: &[f64], shape: Option<f64>) -> Self {
         let surprise = |row: usize| {
@@ -155,8 +164,12 @@ impl Predictor {
         }
     }
 
-    /// The misfit of counts under one draw.
-    pub(crate) fn count_misfit(&self, block: &RowBlock, family: CountFamily) -> Misfit {
+    /// The misfit of counts under the first draw, and their tracker if they have any unknowns.
+    pub(crate) fn count_misfit<'a>(
+        &'a self,
+        block: &'a RowBlock,
+        family: CountFamily,
+    ) -> (Misfit, Option<RowTracker<'a>>) {
         let (model, count) = (&self.models[0], block.values.nrows());
         let tracker = (!model.design.is_empty()).then(|| RowTracker::new(block, family, model));
         let unknowns = tracker.as_ref().map_or(Array2::zeros((0, count)), |tracker| tracker.unknowns.clone());
@@ -176,7 +189,7 @@ impl Predictor {
             let expected = law.moments(cell.1, linear[cell].exp(), block.exposure(cell))[0];
             misfit.strays.push(Stray { row: cell.0, column: cell.1, value: block.values[cell], expected, probability });
         }
-        misfit
+        (misfit, tracker)
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod calls;
 pub(crate) mod check;
+pub(crate) mod drawn_scores;
 pub(crate) mod family;
 pub(crate) mod follower;
 pub(crate) mod gaps;

@@ -6,6 +6,7 @@ use stickbreak_samplers::ChainRng;
 
 use crate::data::columns::Column;
 use crate::error::Error;
+use crate::family::counts::CountFamily;
 use crate::family::latent::Treatment;
 use crate::fit::parts::{Estimate, Moments};
 use crate::fit::predictor::{Predictor, Scorer};
@@ -13,6 +14,7 @@ use crate::gibbs::normal::block::rows_per_block;
 use crate::gibbs::normal::rows::RowPosterior;
 use crate::linalg::{Rows, add_product, column_squares, product, row_major};
 use crate::parallel::get_or_build;
+use crate::predict::drawn_scores::estimate;
 use crate::predict::family::{RowBlock, Unknowns};
 use crate::predict::misfit::{Inspection, Misfit, Stray};
 use crate::predict::{CheckedRows, Query, ROWS_AT_ONCE};
@@ -20,14 +22,25 @@ use crate::signal::row_model::RowModel;
 
 /// The draws whose disagreement gives the part of a complete row's sd that comes from the loadings.
 const DRAWS_FOR_SPREAD: usize = 16;
+/// A row of counts is followed through this many cells in all, or this many draws if that is more. A long row needs
+/// few, since its posterior is nearly Gaussian.
+const FOLLOWED_CELLS: usize = 8000;
+const FEWEST_FOLLOWED: usize = 10;
 
 impl RowModel {
     /// Rows x dimensions, from unknowns x rows and known vectors x rows.
-    fn scores(&self, unknowns: &Array2<f64>, known: &Array2<f64>) -> Array2<f64> {
+    pub(crate) fn scores(&self, unknowns: &Array2<f64>, known: &Array2<f64>) -> Array2<f64> {
         let mut centred = row_major(unknowns.slice(s![..self.centre.len(), ..]))
             - ArrayView1::from(&self.centre).insert_axis(Axis(1));
         add_product(&mut centred, -1.0, self.centre_slopes.t(), known.slice(s![1.., ..]));
         product(centred.t(), self.scoring.t())
+    }
+
+    /// What a unit of each unknown adds to them, as unknowns x dimensions.
+    pub(crate) fn scoring_of_unknowns(&self) -> Array2<f64> {
+        let mut scoring = Array2::zeros((self.design.nrows(), self.scoring.nrows()));
+        scoring.slice_mut(s![..self.centre.len(), ..]).assign(&self.scoring.t());
+        scoring
     }
 }
 
@@ -61,9 +74,7 @@ struct Affine {
 impl Affine {
     fn new(model: &RowModel) -> Self {
         let posterior = RowPosterior::of(model);
-        let mut scoring = Array2::zeros((model.design.nrows(), model.scoring.nrows()));
-        scoring.slice_mut(s![..model.centre.len(), ..]).assign(&model.scoring.t());
-        let (slope, whitened) = posterior.linear_map(scoring);
+        let (slope, whitened) = posterior.linear_map(model.scoring_of_unknowns());
         let intercept = -product(posterior.offsets.view(), slope.view());
         Self { slope, intercept, variance: column_squares(&whitened).into() }
     }
@@ -142,7 +153,10 @@ impl Predictor {
         if self.is_robust() {
             return Ok(self.inspect_robust(&rows).scores);
         }
-        let (partial, complete) = if self.family.map().is_some() { rows.partition() } else { (rows.all(), Vec::new()) };
+        if let Some(family) = self.count_family() {
+            return Ok(self.inspect_counts(&rows, family).scores);
+        }
+        let (partial, complete) = rows.partition();
         let by_draw = self.in_blocks(&rows, &partial, ROWS_AT_ONCE, |_, block, rng| {
             let mut moments = ScoreMoments::default();
             self.condition(&block, self.draws_for_means(), rng, |model, unknowns, _| {
@@ -157,10 +171,27 @@ impl Predictor {
         Ok(scores)
     }
 
+    /// The misfit of counts is that at their mode under the first draw, from which they go on through others.
+    fn inspect_counts(&self, rows: &CheckedRows<'_>, family: CountFamily) -> Inspection {
+        let (chosen, mut scores, mut all) = (rows.all(), self.no_scores(rows), Misfit::none(rows.values.nrows()));
+        let count = (FOLLOWED_CELLS / self.columns()).clamp(FEWEST_FOLLOWED, self.draws_for_means());
+        let blocks = self.in_blocks(rows, &chosen, ROWS_AT_ONCE, |_, block, rng| {
+            let (misfit, tracker) = self.count_misfit(&block, family);
+            let own = tracker.filter(|_| !scores.mean.is_empty()).map(|mut tracker| {
+                estimate(&self.spread(count).map(|model| tracker.draw_scores(model, rng)).collect::<Vec<_>>())
+            });
+            (own, misfit)
+        });
+        for (chosen, (own, misfit)) in blocks {
+            own.iter().for_each(|own| scores.place(chosen, own));
+            self.place_misfit(&mut all, chosen, misfit, rows);
+        }
+        all.with_scores(scores)
+    }
+
     /// Plain rows are scored by one affine map, and the others are followed through the draws.
     fn inspect_robust(&self, rows: &CheckedRows<'_>) -> Inspection {
-        let (count, mut scores, mut rest) = (rows.values.nrows(), self.no_scores(rows), Vec::new());
-        let mut all = Misfit { surprise: vec![0.0; count], noise_scales: vec![1.0; count], strays: Vec::new() };
+        let (mut all, mut scores, mut rest) = (Misfit::none(rows.values.nrows()), self.no_scores(rows), Vec::new());
         let is_graded = self.laws().iter().any(|law| law.treatment() == Treatment::Ordinal);
         let (partial, complete) = if is_graded { (rows.all(), Vec::new()) } else { rows.partition() };
         let screened = self.in_blocks(rows, &complete, ROWS_AT_ONCE, |_, block, _| {
@@ -184,7 +215,7 @@ impl Predictor {
             self.place_misfit(&mut all, chosen, misfit, rows);
         }
         all.strays.sort_by_key(|stray| (stray.row, stray.column));
-        Inspection { scores, surprise: all.surprise, noise_scales: all.noise_scales, strays: all.strays }
+        all.with_scores(scores)
     }
 
     /// Sets some of the rows, and takes their strays from the model's columns to the data's.
@@ -217,10 +248,9 @@ impl Predictor {
             let Inspection { surprise, noise_scales, strays, .. } = self.inspect_robust(&rows);
             return Ok(Misfit { surprise, noise_scales, strays });
         }
-        let (chosen, count) = (rows.all(), rows.values.nrows());
-        let mut all = Misfit { surprise: vec![0.0; count], noise_scales: vec![1.0; count], strays: Vec::new() };
+        let (chosen, mut all) = (rows.all(), Misfit::none(rows.values.nrows()));
         let of_block = |_: &[usize], block: RowBlock, _: &mut ChainRng| {
-            self.count_family().map_or_else(|| self.screen(&block).0, |family| self.count_misfit(&block, family))
+            self.count_family().map_or_else(|| self.screen(&block).0, |family| self.count_misfit(&block, family).0)
         };
         for (chosen, own) in self.in_blocks(&rows, &chosen, ROWS_AT_ONCE, of_block) {
             self.place_misfit(&mut all, chosen, own, &rows);
@@ -232,7 +262,9 @@ impl Predictor {
         if self.is_robust() {
             return Ok(self.inspect_robust(&self.check_rows(query)?));
         }
-        let Misfit { surprise, noise_scales, strays } = self.misfit(query)?;
-        Ok(Inspection { scores: self.project(query)?, surprise, noise_scales, strays })
+        match self.count_family() {
+            Some(family) => Ok(self.inspect_counts(&self.check_rows(query)?, family)),
+            None => Ok(self.misfit(query)?.with_scores(self.project(query)?)),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Following the unknowns of new rows of counts from one posterior draw to the next.
 
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rand::RngExt;
 use stickbreak_autodiff::kernels::ln_in_place;
 use stickbreak_samplers::ChainRng;
@@ -12,16 +12,17 @@ use crate::family::dropouts::doubt_cells;
 use crate::gibbs::counts::contamination::for_each_line;
 use crate::gibbs::counts::lines::{Point, Regression};
 use crate::gibbs::counts::pass::{CellValue, CountLines, LineModel, Pass};
-use crate::gibbs::counts::preconditioner::TypicalInformation;
+use crate::gibbs::counts::preconditioner::{Preconditioner, TypicalInformation};
 use crate::gibbs::counts::step_tuning::StepTuning;
 use crate::gibbs::counts::survey::{Extra, Survey};
-use crate::linalg::{Rows, add_product, product, transposed};
+use crate::linalg::{Metric, Rows, add_product, column_squares, product, transposed};
 use crate::numeric::{mean, metropolis_rule};
+use crate::predict::drawn_scores::DrawnScores;
 use crate::predict::family::RowBlock;
 use crate::signal::factors::Side;
 use crate::signal::row_model::RowModel;
 
-/// Rounds of Newton steps to the mode under the first draw, and trajectories that follow them.  Without
+/// Rounds of Newton steps to the mode under the first draw, and trajectories that follow them. Without
 /// outliers the start weighs the largest counts most, and is further off.
 const CLIMBS: usize = 10;
 const CLIMBS_WITH_OUTLIERS: usize = 4;
@@ -96,7 +97,7 @@ impl<'a> RowTracker<'a> {
             if climb < climbs {
                 let survey = tracker.predicted(true, |pass| Survey::new(pass, rows, Some(Extra::Cells)));
                 tracker.typical = TypicalInformation::new(survey, model.design.nrows());
-                tracker.update(|regression, point, _| regression.climb(point, 3));
+                tracker.update(|regression, point, _, _| regression.climb(point, 3));
             }
         }
         tracker
@@ -153,29 +154,35 @@ impl<'a> RowTracker<'a> {
         self.cleaned.as_ref().map(|cells| cells.view())
     }
 
-    fn update(&mut self, update: impl FnOnce(&mut Regression<'_>, &mut Point, &mut [StepTuning])) {
+    fn update<R>(
+        &mut self,
+        update: impl FnOnce(&mut Regression<'_>, &mut Point, &mut [StepTuning], &Preconditioner<'_>) -> R,
+    ) -> R {
         let (mut tunings, unknowns) = (std::mem::take(&mut self.tunings), std::mem::take(&mut self.unknowns));
         let preconditioner = self.typical.preconditioner(self.model.design.clone());
         let metric = &preconditioner.metric(&(0..tunings.len()).collect::<Vec<_>>());
-        let moved = self.with_pass(&preconditioner.design, true, |pass| {
+        let (result, moved) = self.with_pass(&preconditioner.design, true, |pass| {
             let mut regression = Regression { pass, metric };
             let mut point = regression.evaluate(preconditioner.enter(unknowns));
-            update(&mut regression, &mut point, &mut tunings);
-            preconditioner.leave(point.unknowns)
+            (update(&mut regression, &mut point, &mut tunings, &preconditioner), preconditioner.leave(point.unknowns))
         });
         (self.unknowns, self.tunings) = (moved, tunings);
+        result
     }
 
-    fn sample(&mut self, trajectories: usize, rng: &mut ChainRng) {
-        self.update(|regression, point, tunings| {
-            (0..trajectories).for_each(|_| regression.sample(point, tunings, true, metropolis_rule, rng));
-        });
-    }
-
-    /// The rows' unknowns under one of `draws` draws, as unknowns x rows. They start near the last log means.
-    pub(crate) fn draw(&mut self, model: &'a RowModel, draws: usize, rng: &mut ChainRng) -> Array2<f64> {
+    /// Takes the rows to a new draw, from near their last log means. `look` sees where their trajectories end.
+    fn advance<R>(
+        &mut self,
+        model: &'a RowModel,
+        trajectories: usize,
+        rng: &mut ChainRng,
+        look: impl FnOnce(&Metric<'_>, &Point, &Preconditioner<'_>) -> R,
+    ) -> R {
+        let mut sample = |count: usize, regression: &mut Regression<'_>, point: &mut Point, own: &mut [StepTuning]| {
+            (0..count).for_each(|_| regression.sample(point, own, true, metropolis_rule, rng));
+        };
         if !std::mem::replace(&mut self.has_moved, true) {
-            self.sample(FIRST_TRAJECTORIES, rng);
+            self.update(|regression, point, tunings, _| sample(FIRST_TRAJECTORIES, regression, point, tunings));
         }
         let last = std::mem::replace(&mut self.model, model);
         let shifts = last.offsets() - model.offsets();
@@ -183,8 +190,31 @@ impl<'a> RowTracker<'a> {
             product(product(weighted.view(), last.design.t()).view(), self.unknowns.view())
                 + product(product(weighted.view(), shifts.t()).view(), self.known.view())
         });
-        self.sample(TRAJECTORIES.max(TRAJECTORIES_IN_ALL / draws), rng);
+        let seen = self.update(|regression, point, tunings, preconditioner| {
+            sample(trajectories, regression, point, tunings);
+            look(regression.metric, point, preconditioner)
+        });
         self.find_strays(|doubt| doubt > NEGLIGIBLE_DOUBT && rng.random::<f64>() < doubt);
+        seen
+    }
+
+    /// The rows' unknowns under one of `draws` draws, as unknowns x rows.
+    pub(crate) fn draw(&mut self, model: &'a RowModel, draws: usize, rng: &mut ChainRng) -> Array2<f64> {
+        self.advance(model, TRAJECTORIES.max(TRAJECTORIES_IN_ALL / draws), rng, |_, _, _| ());
         self.unknowns.clone()
+    }
+
+    /// The rows' scores under the next draw.
+    pub(crate) fn draw_scores(&mut self, model: &'a RowModel, rng: &mut ChainRng) -> DrawnScores {
+        let (steps, variances) = self.advance(model, TRAJECTORIES, rng, |metric, point, preconditioner| {
+            let scoring = preconditioner.enter(model.scoring_of_unknowns());
+            let mut variances = Array2::zeros((point.density.len(), scoring.ncols()));
+            for (mut variances, weights) in variances.columns_mut().into_iter().zip(scoring.columns()) {
+                let repeated = Array2::from_shape_fn(point.gradient.dim(), |(unknown, _)| weights[unknown]);
+                variances.assign(&Array1::from(column_squares(&metric.whiten(repeated))));
+            }
+            (product(metric.colour(point.gradient.clone()).t(), scoring.view()), variances)
+        });
+        DrawnScores { scores: model.scores(&self.unknowns, self.known), steps, variances }
     }
 }

@@ -14,7 +14,7 @@ use crate::compare::section::{Section, Table, number, times};
 /// Held fixed, so that the work of a sweep depends on the shape alone.
 const MAX_DIMENSIONS: usize = 10;
 const SIDE: usize = 128;
-const THREAD_SWEEPS: usize = 60;
+const THREAD_SWEEPS: usize = 20;
 
 const SHAPES: [(Kind, usize, usize); 6] = [
     (Kind::Complete, 50, 10),
@@ -65,8 +65,8 @@ pub(super) fn threads(bench: &Bench, section: &mut Section) -> Result<()> {
         format!("--method advi --budget {} --draws 8", 4 * half),
     ];
     let mut table = Table::new(["Input", "Fit", "Four chains", "One chain", "ADVI"]);
-    // The first two are over in a moment, whatever the threads.
-    for &(kind, rows, columns) in &SHAPES[2..] {
+    // The first two are over in a moment, whatever the threads, and the images are one more wide table.
+    for &(kind, rows, columns) in &SHAPES[2..5] {
         let (input, name) = make_input(bench, kind, (bench.sized(rows, 20), columns))?;
         let command = if kind == Kind::SparseCounts { "factorize" } else { "pca" };
         let mut row = vec![name, format!("`{command}`")];
