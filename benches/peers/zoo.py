@@ -31,7 +31,6 @@ def adaptive_factorization(fit: pie.Sampled) -> dict[str, Array]:
     scores, loadings = scores - scores.mean(axis=-2, keepdims=True), loadings - loadings.mean(axis=-1, keepdims=True)
     return {
         "intercept": fit.get("intercept"),
-        "dispersion": fit.get("root_dispersion") ** 2,
         "singular_value": np.linalg.svd(np.linalg.qr(scores, mode="r") @ loadings, compute_uv=False),
     }
 

@@ -7,6 +7,8 @@ import pymc as pm
 import pytensor.tensor as pt
 from protocol import Array
 
+VARIANCE_FLOOR = 3e-4
+
 
 def basic_pca_with_scores(table: Array, components: int) -> None:
     """As published, with a parameter for every score."""
@@ -53,6 +55,7 @@ def adaptive_pca(table: Array, components: int) -> None:
     log_shape, exponent = pm.Normal("log_pooling", 2, 2.5), pm.Normal("noise_exponent", 1, 0.5)
     rates = pt.exp(log_shape + pm.Normal("log_noise_level", 0, 10) - exponent * log_variances)
     precisions = pm.Gamma("precisions", pt.exp(log_shape), rates, shape=columns, initval=np.full(columns, 2.0))
+    pm.Potential("noise_floor", -VARIANCE_FLOOR * precisions.sum())
     means = pm.Normal("means", 0, 10, shape=columns)
     scatter = standardised.T @ standardised + rows * pt.outer(means, means)
     loadings = weighted_loadings(components, columns)
@@ -60,7 +63,7 @@ def adaptive_pca(table: Array, components: int) -> None:
 
 
 def adaptive_factorization(counts: Array, components: int) -> None:
-    """Of a complete table, with row and column effects and negative binomial counts.
+    """Of a complete table, with row and column effects and Poisson counts.
 
     The data fix only sums of the intercept and the effects, so those sums are what is sampled.
     """
@@ -73,9 +76,5 @@ def adaptive_factorization(counts: Array, components: int) -> None:
     prior = pm.Normal.dist(pm.Normal("intercept", 0, 10), pm.HalfNormal("column_effect_sd", 2))
     pm.Potential("column_effects", pm.logp(prior, offsets).sum())
 
-    log_size = -2 * pt.log(pm.HalfNormal("root_dispersion", 1))
-    size = pt.exp(log_size)
-    log_odds = pattern + (row_effects - row_effects.mean())[:, None] + (levels - log_size)
-    values, times = np.unique(counts, return_counts=True)
-    normaliser = pt.sum(times * (pt.gammaln(values + size) - pt.gammaln(size)))
-    pm.Potential("counts", normaliser + pt.sum(counts * log_odds - (counts + size) * pt.softplus(log_odds)))
+    log_means = pattern + (row_effects - row_effects.mean())[:, None] + levels
+    pm.Potential("counts", pt.sum(counts * log_means - pt.exp(log_means)))

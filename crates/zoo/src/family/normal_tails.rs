@@ -3,7 +3,7 @@
 use std::f64::consts::FRAC_1_SQRT_2;
 
 use stickbreak_autodiff::kernels::inline;
-use stickbreak_autodiff::special::{LN_SQRT_TAU, normal_ln_cdf};
+use stickbreak_autodiff::special::{LN_SQRT_TAU, normal_ln_interval_and_slopes};
 
 use crate::linalg::Real;
 
@@ -125,19 +125,18 @@ pub(crate) fn truncated_normals<const N: usize>(
     }
 }
 
-/// The log chance of an interval of a standard normal, and its derivatives by the mean and by the log sd.
+/// The log chance of an interval of a standard normal, and its derivatives by the mean and by the log sd. It is the
+/// term of an ordered probit or of a censored normal in a user's model.
 pub(crate) fn log_interval(lower: f64, upper: f64) -> [f64; 3] {
-    let [far, near] = if lower > -upper { [-upper, -lower] } else { [lower, upper] }.map(normal_ln_cdf);
-    let value = near + (-(far - near).exp()).ln_1p();
-    let [at_lower, at_upper] = [lower, upper].map(|bound| match bound.is_finite() {
-        true => [1.0, bound].map(|factor| factor * (-0.5 * bound * bound - LN_SQRT_TAU - value).exp()),
-        false => [0.0; 2],
-    });
-    [value, at_lower[0] - at_upper[0], at_lower[1] - at_upper[1]]
+    let (value, by_lower, by_upper) = normal_ln_interval_and_slopes(lower, upper);
+    let moment = |bound: f64, slope: f64| if bound.is_finite() { bound * slope } else { 0.0 };
+    [value, -by_lower - by_upper, -moment(lower, by_lower) - moment(upper, by_upper)]
 }
 
 #[cfg(test)]
 mod tests {
+    use stickbreak_autodiff::special::normal_ln_cdf;
+
     use super::*;
 
     #[test]

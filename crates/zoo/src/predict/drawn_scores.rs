@@ -31,6 +31,7 @@ pub(crate) fn estimate(draws: &[DrawnScores]) -> Estimate {
         let share = (MOST_OVERSHOOT * assumed / average(&|_, step| step * step)).min(1.0);
         let mean = average(&|score, step| score + share * step);
         let rest = average(&|score, step| (score - mean) * (score + share * step - mean)) * count / (count - 1.0);
+        // With the step so shortened, only rounding could make this negative.
         [mean, (share * assumed + rest).max(0.0).sqrt()]
     });
     Estimate { mean: both.mapv(|[mean, _]| mean), sd: both.mapv(|[_, sd]| sd) }

@@ -22,8 +22,8 @@ use crate::signal::row_model::RowModel;
 
 /// The draws whose disagreement gives the part of a complete row's sd that comes from the loadings.
 const DRAWS_FOR_SPREAD: usize = 16;
-/// A row of counts is followed through this many cells in all, or this many draws if that is more. A long row needs
-/// few, since its posterior is nearly Gaussian.
+/// A row of counts is followed through about this many cells in all, in at least this many draws and at most those of
+/// any predicted mean. A long row needs few, since its posterior is nearly Gaussian.
 const FOLLOWED_CELLS: usize = 8000;
 const FEWEST_FOLLOWED: usize = 10;
 

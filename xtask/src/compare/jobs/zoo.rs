@@ -5,7 +5,7 @@ use ndarray::{Array2, s};
 use serde_json::json;
 use stickbreak_benches::tables;
 use stickbreak_diagnostics::Summary;
-use stickbreak_zoo::{BayesianPca, Estimator, Factorization, Fit};
+use stickbreak_zoo::{BayesianPca, CountNoise, Estimator, FactorizationOptions, Fit, PcaOptions, RealNoise, Until};
 
 use super::optional_data;
 use crate::compare::bench::{Bench, read_table};
@@ -44,8 +44,8 @@ fn quantities(scalars: &[&str], vector: &str, length: usize) -> Vec<String> {
     scalars.iter().map(ToString::to_string).chain((1..=length).map(|index| format!("{vector}[{index}]"))).collect()
 }
 
-fn default_fit<Options: Default>(bench: &Bench) -> Estimator<Options> {
-    bench.sized(Estimator::new(), Estimator::new().warmup(20).draws(30))
+fn adaptive_fit<Options: Default>(bench: &Bench) -> Estimator<Options> {
+    bench.sized(Estimator::new().until(Until::Converged), Estimator::new().warmup(20).draws(30))
 }
 
 pub(super) fn basic_pca(bench: &Bench, section: &mut Section) -> Result<()> {
@@ -59,23 +59,24 @@ pub(super) fn basic_pca(bench: &Bench, section: &mut Section) -> Result<()> {
     compare(bench, section, &cases)
 }
 
+/// Under plain noise, since NUTS cannot draw the strays of the default models.
 pub(super) fn adaptive(bench: &Bench, section: &mut Section) -> Result<()> {
     let wine = bench.scratch("wine.npy");
     Peer::new(bench, "wine.py")?.call(bench, &wine)?;
     let table = read_table(&wine)?;
-    let model: BayesianPca = default_fit(bench);
+    let model = adaptive_fit::<PcaOptions>(bench).noise(RealNoise::Gaussian);
     let fit = typical(|| model.fit(table.view()))?;
     let compared = quantities(&["mean_log_noise"], "variance", fit.dimension().estimate);
-    let name = "`pca`, wines, 178 x 13".into();
+    let name = "Adaptive PCA, wines, 178 x 13".into();
     let mut cases =
         vec![Case { name, model: "adaptive pca", table, fit, quantities: compared, draws: 1000, limit: 60.0 }];
 
     if let Some(cells) = optional_data(bench, section, "cells.parquet") {
         let table = read_table(&cells)?.slice(s![..;50, ..;20]).to_owned();
-        let model: Factorization = default_fit(bench);
+        let model = adaptive_fit::<FactorizationOptions>(bench).noise(CountNoise::Poisson);
         let fit = typical(|| model.fit(table.view()))?;
-        let quantities = quantities(&["intercept", "dispersion"], "singular_value", fit.dimension().estimate);
-        let name = format!("`factorize`, cells, {} x {}", table.nrows(), table.ncols());
+        let quantities = quantities(&["intercept"], "singular_value", fit.dimension().estimate);
+        let name = format!("Adaptive factorization, cells, {} x {}", table.nrows(), table.ncols());
         cases.push(Case { name, model: "adaptive factorization", table, fit, quantities, draws: 1000, limit: 60.0 });
     }
     compare(bench, section, &cases)
