@@ -23,16 +23,11 @@ def basic_pca(fit: pie.Sampled) -> dict[str, Array]:
 
 
 def adaptive_pca(fit: pie.Sampled) -> dict[str, Array]:
-    return {"mean_log_noise": -0.5 * np.log(fit.get("precisions")).mean(axis=-1), "variance": variances(fit)}
+    return {"mean_log_noise": -0.5 * np.log(fit.get("precisions")).mean(axis=-1), "noise_sd": fit.get("noise_sd")}
 
 
 def adaptive_factorization(fit: pie.Sampled) -> dict[str, Array]:
-    scores, loadings = fit.get("scores"), fit.get("loadings")
-    scores, loadings = scores - scores.mean(axis=-2, keepdims=True), loadings - loadings.mean(axis=-1, keepdims=True)
-    return {
-        "intercept": fit.get("intercept"),
-        "singular_value": np.linalg.svd(np.linalg.qr(scores, mode="r") @ loadings, compute_uv=False),
-    }
+    return {name: fit.get(name) for name in ["intercept", "row_effect_sd", "column_effect_sd"]}
 
 
 # For each model: its forms, and the quantities of a fit.

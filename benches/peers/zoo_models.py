@@ -55,6 +55,7 @@ def adaptive_pca(table: Array, components: int) -> None:
     log_shape, exponent = pm.Normal("log_pooling", 2, 2.5), pm.Normal("noise_exponent", 1, 0.5)
     rates = pt.exp(log_shape + pm.Normal("log_noise_level", 0, 10) - exponent * log_variances)
     precisions = pm.Gamma("precisions", pt.exp(log_shape), rates, shape=columns, initval=np.full(columns, 2.0))
+    pm.Deterministic("noise_sd", sds / pt.sqrt(precisions))
     pm.Potential("noise_floor", -VARIANCE_FLOOR * precisions.sum())
     means = pm.Normal("means", 0, 10, shape=columns)
     scatter = standardised.T @ standardised + rows * pt.outer(means, means)

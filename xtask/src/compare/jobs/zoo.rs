@@ -66,7 +66,8 @@ pub(super) fn adaptive(bench: &Bench, section: &mut Section) -> Result<()> {
     let table = read_table(&wine)?;
     let model = adaptive_fit::<PcaOptions>(bench).noise(RealNoise::Gaussian);
     let fit = typical(|| model.fit(table.view()))?;
-    let compared = quantities(&["mean_log_noise"], "variance", fit.dimension().estimate);
+    // Our singular values leave out what one line carries alone, so the rival's would be other quantities.
+    let compared = quantities(&["mean_log_noise"], "noise_sd", table.ncols());
     let name = "Adaptive PCA, wines, 178 x 13".into();
     let mut cases =
         vec![Case { name, model: "adaptive pca", table, fit, quantities: compared, draws: 1000, limit: 60.0 }];
@@ -75,9 +76,9 @@ pub(super) fn adaptive(bench: &Bench, section: &mut Section) -> Result<()> {
         let table = read_table(&cells)?.slice(s![..;50, ..;20]).to_owned();
         let model = adaptive_fit::<FactorizationOptions>(bench).noise(CountNoise::Poisson);
         let fit = typical(|| model.fit(table.view()))?;
-        let quantities = quantities(&["intercept"], "singular_value", fit.dimension().estimate);
+        let quantities = ["intercept", "row_effect_sd", "column_effect_sd"].map(String::from).into();
         let name = format!("Adaptive factorization, cells, {} x {}", table.nrows(), table.ncols());
-        cases.push(Case { name, model: "adaptive factorization", table, fit, quantities, draws: 1000, limit: 60.0 });
+        cases.push(Case { name, model: "adaptive factorization", table, fit, quantities, draws: 1000, limit: 30.0 });
     }
     compare(bench, section, &cases)
 }
