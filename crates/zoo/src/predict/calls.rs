@@ -41,7 +41,7 @@ impl Fit {
         self.predictor.misfit(rows.into())
     }
 
-    /// [`project`](Self::project) and [`misfit`](Self::misfit) together, which costs about as much as the first alone.
+    /// [`project`](Self::project) and [`misfit`](Self::misfit) together, which by default costs about as much as one.
     pub fn inspect<'a>(&self, rows: impl Into<Query<'a>>) -> Result<Inspection, Error> {
         if self.question == Question::MeanImage {
             return Err(Error::NoRowsToProject);

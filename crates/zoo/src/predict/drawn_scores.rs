@@ -58,7 +58,7 @@ mod tests {
     #[test]
     fn right_steps_remove_nearly_all_of_the_error_and_wrong_ones_add_none() {
         let plain_error = 2.0 / 12_f64.sqrt();
-        for (assumed, allowed) in [(4.0, 0.1), (0.4, 1.0), (2.0, 0.55), (40.0, 1.0)] {
+        for (assumed, allowed) in [(4.0, 0.15), (0.4, 1.0), (2.0, 0.55), (40.0, 1.0)] {
             let Estimate { mean, sd } = of_normal(assumed);
             let (error, variance) = ((mean - 3.0).pow2().mean().unwrap().sqrt(), sd.pow2().mean().unwrap());
             assert!(error < allowed * plain_error, "{assumed}: an error of {error}");

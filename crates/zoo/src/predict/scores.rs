@@ -153,10 +153,10 @@ impl Predictor {
         if self.is_robust() {
             return Ok(self.inspect_robust(&rows).scores);
         }
-        if let Some(family) = self.count_family() {
-            return Ok(self.inspect_counts(&rows, family).scores);
+        if self.has_stray_counts() {
+            return Ok(self.inspect_counts(&rows).scores);
         }
-        let (partial, complete) = rows.partition();
+        let (partial, complete) = if self.family.map().is_some() { rows.partition() } else { (rows.all(), Vec::new()) };
         let by_draw = self.in_blocks(&rows, &partial, ROWS_AT_ONCE, |_, block, rng| {
             let mut moments = ScoreMoments::default();
             self.condition(&block, self.draws_for_means(), rng, |model, unknowns, _| {
@@ -171,12 +171,17 @@ impl Predictor {
         Ok(scores)
     }
 
-    /// The misfit of counts is that at their mode under the first draw, from which they go on through others.
-    fn inspect_counts(&self, rows: &CheckedRows<'_>, family: CountFamily) -> Inspection {
+    /// Such counts cost several times as much for each draw as plain ones, whose scores are a plain average.
+    fn has_stray_counts(&self) -> bool {
+        self.count_family() == Some(CountFamily::Contaminated)
+    }
+
+    /// The misfit of such counts is that at their mode under the first draw, from which they go on through others.
+    fn inspect_counts(&self, rows: &CheckedRows<'_>) -> Inspection {
         let (chosen, mut scores, mut all) = (rows.all(), self.no_scores(rows), Misfit::none(rows.values.nrows()));
         let count = (FOLLOWED_CELLS / self.columns()).clamp(FEWEST_FOLLOWED, self.draws_for_means());
         let blocks = self.in_blocks(rows, &chosen, ROWS_AT_ONCE, |_, block, rng| {
-            let (misfit, tracker) = self.count_misfit(&block, family);
+            let (misfit, tracker) = self.count_misfit(&block, CountFamily::Contaminated);
             let own = tracker.filter(|_| !scores.mean.is_empty()).map(|mut tracker| {
                 estimate(&self.spread(count).map(|model| tracker.draw_scores(model, rng)).collect::<Vec<_>>())
             });
@@ -262,9 +267,9 @@ impl Predictor {
         if self.is_robust() {
             return Ok(self.inspect_robust(&self.check_rows(query)?));
         }
-        match self.count_family() {
-            Some(family) => Ok(self.inspect_counts(&self.check_rows(query)?, family)),
-            None => Ok(self.misfit(query)?.with_scores(self.project(query)?)),
+        if self.has_stray_counts() {
+            return Ok(self.inspect_counts(&self.check_rows(query)?));
         }
+        Ok(self.misfit(query)?.with_scores(self.project(query)?))
     }
 }
